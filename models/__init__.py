@@ -1,0 +1,1 @@
+"""Encoders, losses, the learned similarity and clustering. Nothing here touches files or the terminal."""

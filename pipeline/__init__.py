@@ -1,0 +1,1 @@
+"""Reading, preprocessing, training, detection and storage."""
