@@ -4,6 +4,7 @@ import ast
 import json
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from hashlib import blake2b
 
 import numpy as np
@@ -40,13 +41,16 @@ def clean_posts(frame: pd.DataFrame, *, timezone: str = "UTC", source: str = "th
         raise InputError(f"Posts must be a pandas DataFrame with a text column, not {type(frame).__name__}.")
     indexed = [name for name in frame.index.names if name in COLUMNS and name not in frame.columns]
     frame = name_columns(frame.reset_index(indexed) if indexed else frame, source).reset_index(drop=True)
-    if len(frame) and "text" not in frame and "tags" not in frame:
-        found = ", ".join(quoted(name, 30) for name in frame.columns[:12])
-        raise InputError(f"No text column in {source}; found {found}. Name the posts' column 'text'.")
 
     def column(name: str) -> pd.Series:
         return frame[name] if name in frame else pd.Series(index=frame.index, dtype="str", name=name)
 
+    tags = _tags(column("tags"), source)
+    if len(frame) and "text" not in frame and not tags.list.len().any():
+        found = ", ".join(quoted(name, 30) for name in frame.columns[:12])
+        raise InputError(
+            f"No text column in {source}; found {found}. Put each post's words in one named 'text'."
+        )
     text = _strings(column("text"), source).fillna("")
     problem = f"is over {MAX_TEXT_CHARACTERS:,} characters long. Shorten or remove that post."
     refuse_rows(text.str.len() > MAX_TEXT_CHARACTERS, text, problem, source)
@@ -58,7 +62,7 @@ def clean_posts(frame: pd.DataFrame, *, timezone: str = "UTC", source: str = "th
             "created_at": parse_times(column("created_at"), timezone=timezone, source=source),
             "author": author.mask(author == "[deleted]"),
             "event": as_strings(column("event"), source=source),
-            "tags": _tags(column("tags"), source),
+            "tags": tags,
             "lat": _degrees(column("lat"), 90, source),
             "lon": _degrees(column("lon"), 180, source),
             "lang": _languages(column("lang"), source),
@@ -105,7 +109,7 @@ def as_strings(values: pd.Series, *, source: str = "the posts") -> pd.Series:
             "to long ids. Export the column again from the original, as text."
         )
         refuse_rows(rounded, text, problem, source)
-        text = text.str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
+        text = text.str.replace("\u2212", "-").str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
     return text.mask(text == "").set_axis(values.index).rename(values.name)
 
 
@@ -245,12 +249,9 @@ def _tag_list(cell: object) -> list[str] | None:
 
 
 def _parse_list(cell: str) -> object:
-    try:
-        # Word by word, because NumPy prints ['a' 'b'], which Python would read as ['ab'].
-        if "'" in cell and re.fullmatch(rf"\[\s*(?:{_QUOTED}[,\s]*)*\]", cell):
-            return [ast.literal_eval(w) if "\\" in w else w[1:-1] for w in re.findall(_QUOTED, cell)]
-        if re.fullmatch(r"""\[[^][{}'"]*\]""", cell):
-            return cell[1:-1].split(",")
+    with suppress(ValueError, RecursionError):
         return json.loads(cell)
-    except (ValueError, SyntaxError, RecursionError):
-        return None
+    if re.fullmatch(rf"\[\s*(?:{_QUOTED}[,\s]*)*\]", cell):
+        with suppress(ValueError, SyntaxError):  # Word by word: Python reads NumPy's ['a' 'b'] as ['ab'].
+            return [ast.literal_eval(w) if "\\" in w else w[1:-1] for w in re.findall(_QUOTED, cell)]
+    return cell[1:-1].split(",") if re.fullmatch(r"""\[[^][{}'"]*\]""", cell) else None

@@ -4,8 +4,8 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Sequence
-from itertools import chain, islice
+from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -36,15 +36,14 @@ _SPACE = re.compile(r"\s*")
 
 def read_posts(paths: Sequence[Path], *, timezone: str = "UTC", labels: bool = True) -> pd.DataFrame:
     """The clean posts of all files, known columns only. Without `labels`, `event` is all NA."""
-    wanted = [name for name in COLUMNS if labels or name != "event"]
     parts: dict[str, pd.DataFrame] = {}
     for path in paths:
         table = read_table(path)
-        if "text" in table or "tags" in table:  # Otherwise the error lists the columns that were found.
-            table = table[[name for name in wanted if name in table]]
+        if not labels and "event" in table:
+            table = table.assign(event=None)  # Not dropped, or an alias would take its place.
         posts = clean_posts(table, timezone=timezone, source=_name(path))
         if len(posts):
-            parts[_name(path)] = posts
+            parts[_name(path)] = posts[[name for name in COLUMNS if name in posts]]
     if len(parts) <= 1:
         return next(iter(parts.values())) if parts else clean_posts(pd.DataFrame(), timezone=timezone)
 
@@ -77,13 +76,13 @@ def read_table(path: Path) -> pd.DataFrame:
             table = _read_parquet(path)
         elif suffix in _JSON + _DELIMITED:
             with io.TextIOWrapper(pa.input_stream(path), encoding="utf-8-sig", newline="") as file:
-                table = _read_json(file.read(), name) if suffix in _JSON else _read_delimited(file, name)
+                table = _read_json(file.read(), name) if suffix in _JSON else _read_delimited([*file], name)
         else:
             raise InputError(
                 f"Cannot tell how to read {name}. Save the posts as .csv, .tsv, .jsonl, .json or .parquet; "
                 f"text files may be compressed as {', '.join(_COMPRESSED)}."
             )
-    except UnicodeDecodeError:
+    except UnicodeError:
         raise InputError(f"{name} is not UTF-8 text. Save it as UTF-8 (in Excel, 'CSV UTF-8').") from None
     except (OSError, pa.ArrowException) as error:
         raise InputError(
@@ -132,25 +131,31 @@ def _read_json(text: str, name: str) -> pd.DataFrame:
         records += items
     # Keys are matched one by one, since files joined from several exports spell them in several ways.
     spellings: dict[str, str] = {}
-    keys = {key: spellings.setdefault(header_key(key), key) for key in dict.fromkeys(chain(*records))}
+    found = dict.fromkeys(chain.from_iterable(records))
+    keys = {key: spellings.setdefault(header_key(key), key) for key in found}
     if len(spellings) < len(keys):
         merged = [{keys[key]: value for key, value in record.items()} for record in records]
         records = merged if list(map(len, merged)) == list(map(len, records)) else records
     return pd.DataFrame(records, dtype=object)
 
 
-def _read_delimited(file: Iterable[str], name: str) -> pd.DataFrame:
-    head = list(islice(file, _MAX_TITLE_LINES))
-    skipped, delimiter = _find_header(head)
-    rows = csv.reader(chain(head[skipped:], file), delimiter=delimiter, skipinitialspace=True, strict=True)
+def _read_delimited(lines: list[str], name: str, *, quotes: bool = True) -> pd.DataFrame:
+    skipped, delimiter = _find_header(lines[:_MAX_TITLE_LINES])
+    rows = csv.reader(
+        lines[skipped:],
+        delimiter=delimiter,
+        quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
+        skipinitialspace=bool(lines) and f"{delimiter} " in lines[skipped],
+        strict=True,
+    )
     header: list[str] = []
     cells: list[str] = []
     line = skipped + 1
     fix = 'Put double quotes around any text that holds a separator, a line break or a quote (written "").'
     try:
         for row in rows:
-            if not any(map(str.strip, row)) or row == header:  # Files joined with `cat` repeat the header.
-                pass
+            if not any(map(str.strip, row)) or (row == header and len(row) > 1):
+                pass  # A blank row, or the header of the next of several files joined end to end.
             elif not header:
                 header = row
             elif len(row) == len(header):
@@ -159,23 +164,22 @@ def _read_delimited(file: Iterable[str], name: str) -> pd.DataFrame:
                 cells += (row + [""] * len(header))[: len(header)]
             else:
                 raise InputError(
-                    f"Line {line} of {name} has {len(row)} cells, but the header has {len(header)}: "
+                    f"Line {line} of {name} has {len(row)} cell(s), but the header has {len(header)}: "
                     f"{quoted(delimiter.join(row))}. {fix}"
                 )
             line = skipped + rows.line_num + 1
     except csv.Error as error:
+        if delimiter == "\t" and quotes and "expected after" in str(error):  # Plain TSV has no quoting.
+            return _read_delimited(lines, name, quotes=False)
         if "field limit" in str(error):
             problem = f"a cell over {MAX_TEXT_CHARACTERS:,} characters long. Shorten it, or close its quote."
         else:
             problem = f"a stray or unclosed quote. {fix}"
         raise InputError(f"Line {line} of {name} has {problem}") from None
-    columns = {i: pd.Series(cells[i :: len(header)], dtype="str") for i in range(len(header))}
-    table = pd.DataFrame(columns).set_axis(header, axis=1)
     if header and not cells and not _HEADER_KEYS & set(map(header_key, header)):
-        raise InputError(
-            f"{name} has no header, only {quoted(header[0])}. Add a first line such as 'id,text'."
-        )
-    return table
+        raise InputError(f"{name} has no header, only {quoted(header[0])}. Add a first line like 'id,text'.")
+    columns = {i: pd.Series(cells[i :: len(header)], dtype="str") for i in range(len(header))}
+    return pd.DataFrame(columns).set_axis(header, axis=1)
 
 
 def _width(row: list[str]) -> int:
