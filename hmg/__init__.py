@@ -1,0 +1,50 @@
+"""Turn a stream of social posts into the real-world events they are about."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hmg.errors import HmgError
+    from hmg.graphs import build_graphs, iter_graphs
+    from hmg.pipeline.detection import detect
+    from hmg.pipeline.evaluation import evaluate, leave_one_out
+    from hmg.pipeline.model import load_model
+    from hmg.pipeline.preprocessing import preprocess
+    from hmg.pipeline.run import Run
+    from hmg.pipeline.training import train
+
+__all__ = [
+    "HmgError",
+    "Run",
+    "build_graphs",
+    "detect",
+    "evaluate",
+    "iter_graphs",
+    "leave_one_out",
+    "load_model",
+    "preprocess",
+    "train",
+]
+_MODULES = {
+    "HmgError": "errors",
+    "Run": "pipeline.run",
+    "build_graphs": "graphs",
+    "detect": "pipeline.detection",
+    "evaluate": "pipeline.evaluation",
+    "iter_graphs": "graphs",
+    "leave_one_out": "pipeline.evaluation",
+    "load_model": "pipeline.model",
+    "preprocess": "pipeline.preprocessing",
+    "train": "pipeline.training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, since torch and spaCy take seconds to load."""
+    if name not in _MODULES:
+        raise AttributeError(f"module 'hmg' has no attribute {name!r}")
+    return getattr(import_module(f"hmg.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,17 @@
+"""The only place that imports DGL, which needs two things settled first."""
+
+import os
+import sys
+import types
+
+# Without a backend named, DGL prints a notice and writes a settings file into the home folder.
+os.environ.setdefault("DGLBACKEND", "pytorch")
+# DGL 2 loads GraphBolt, a binary built for old versions of torch. Nothing here uses it.
+if sys.version_info >= (3, 12):
+    sys.modules.setdefault("dgl.graphbolt", types.ModuleType("dgl.graphbolt"))
+
+import dgl
+from dgl import DGLGraph
+from dgl.nn.pytorch import GATConv
+
+__all__ = ["DGLGraph", "GATConv", "dgl"]

@@ -1,0 +1,93 @@
+"""Cut cleaned posts into time blocks, each with a key that does not depend on the other blocks."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from hashlib import blake2b
+
+import pandas as pd
+
+from hmg.errors import InputError
+from hmg.times import get_timezone
+
+Key = int | str
+MAX_BLOCK_POSTS = 5_000_000
+_MINUTES = {"m": 1, "min": 1, "h": 60, "d": 24 * 60, "w": 7 * 24 * 60}
+_MONDAY = pd.Timestamp("1970-01-05")
+
+
+@dataclass(frozen=True)
+class Block:
+    key: Key
+    posts: pd.DataFrame  # In canonical order, with a fresh index.
+
+    @classmethod
+    def of(cls, key: Key, posts: pd.DataFrame) -> "Block":
+        if len(posts) > MAX_BLOCK_POSTS:
+            raise InputError(
+                f"Block {key!r} has {len(posts):,} posts; the limit is {MAX_BLOCK_POSTS:,}. "
+                "Use shorter blocks, such as --block 6h."
+            )
+        return cls(key, posts.assign(block=key).sort_values(["created_at", "id"], ignore_index=True))
+
+    def seed(self, seed: int) -> int:
+        return int.from_bytes(blake2b(f"{seed}/{self.key}".encode(), digest_size=4).digest())
+
+
+@dataclass(frozen=True, kw_only=True)
+class BlockConfig:
+    block: str = "1d"  # The length of a block, for posts with no `block` column.
+    timezone: str = "UTC"  # Whose midnight starts a day, and whose clock times with no offset are on.
+
+    def __post_init__(self) -> None:
+        get_timezone(self.timezone)
+        _ = self.minutes
+
+    @property
+    def minutes(self) -> int:
+        match = re.fullmatch(r"([1-9][0-9]{0,3}) ?(m|min|h|d|w)", self.block.strip().lower())
+        if not match:
+            raise InputError(
+                f"Cannot read the block length {self.block!r}. Write it like 30min, 6h, 1d or 1w."
+            )
+        return int(match[1]) * _MINUTES[match[2]]
+
+
+def key_order(key: Key) -> tuple[object, ...]:
+    """Sort numbers by value, and names with their numbers by value: day2 comes before day10."""
+    if isinstance(key, int):
+        return (key,)
+    parts = re.split(r"([0-9]{1,18})", key)
+    return ([int(part) if at % 2 else part for at, part in enumerate(parts)], key)
+
+
+def block_keys(posts: pd.DataFrame, config: BlockConfig) -> pd.Series | None:
+    """Each post's `block` value or local start time, or None if no post has either.
+
+    A post with no time, among posts with times, joins the newest block.
+    """
+    if "block" in posts:
+        return posts.block
+    if posts.created_at.isna().all():
+        return None
+    clock = posts.created_at.dt.tz_convert(get_timezone(config.timezone)).dt.tz_localize(None)
+    length = pd.Timedelta(minutes=config.minutes)
+    numbers, distinct = pd.factorize((clock.fillna(clock.max()) - _MONDAY.as_unit("us")) // length)
+    layout = "%Y-%m-%dT%H:%M" if config.minutes % _MINUTES["d"] else "%Y-%m-%d"
+    starts = _MONDAY.as_unit("s") + pd.to_timedelta(distinct * config.minutes * 60, unit="s")
+    return pd.Series(starts.strftime(layout)[numbers], index=posts.index)
+
+
+def split_blocks(posts: pd.DataFrame, config: BlockConfig) -> Iterator[Block]:
+    """Yield the blocks in order. Posts with neither blocks nor times form block 0."""
+    keys = block_keys(posts, config)
+    if keys is None:
+        keys = pd.Series(0, index=posts.index)
+    positions = posts.groupby(keys).indices
+    for key in sorted((key if isinstance(key, str) else int(key) for key in positions), key=key_order):
+        yield Block.of(key, posts.iloc[positions[key]])
+
+
+def hours_of(posts: pd.DataFrame) -> pd.Series:
+    """Hours since 1970, NaN where the time is missing."""
+    return (posts.created_at - pd.Timestamp(0, unit="us", tz="UTC")) / pd.Timedelta(hours=1)

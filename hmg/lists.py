@@ -1,0 +1,43 @@
+"""Columns that hold a list of strings per post, kept in Arrow so that a million posts stay cheap."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hmg.errors import InputError
+
+STRINGS = pa.list_(pa.string())
+
+
+def to_arrow(column: pd.Series) -> pa.Array:
+    values = pa.array(column, from_pandas=True)
+    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+
+
+def flatten(column: pd.Series) -> tuple[np.ndarray, pa.Array]:
+    """Return the row number and the string value of every item, leaving out null and empty ones."""
+    try:
+        lists = to_arrow(column)
+        if pa.types.is_null(lists.type):
+            lists = lists.cast(STRINGS)
+        rows, values = pc.list_parent_indices(lists), pc.list_flatten(lists).cast(pa.string())
+    except (pa.ArrowException, TypeError) as error:
+        raise InputError(
+            f"Column {column.name!r} must hold a list of strings or integers for each post, "
+            "such as ['ferry', 'strike']."
+        ) from error
+    keep = pc.fill_null(pc.not_equal(values, ""), False)
+    return rows.filter(keep).to_numpy().astype(np.int64), values.filter(keep)
+
+
+def gather(rows: np.ndarray, values: pa.Array, length: int) -> pd.arrays.ArrowExtensionArray:
+    """Undo `flatten`: `length` lists, each with its values in the order given."""
+    offsets = np.concatenate([[0], np.bincount(rows, minlength=length).cumsum()]).astype(np.int32)
+    ordered = values.take(np.argsort(rows, kind="stable")).cast(pa.string())
+    return pd.arrays.ArrowExtensionArray(pa.ListArray.from_arrays(offsets, ordered))
+
+
+def split_on_space(texts: pd.Series) -> tuple[np.ndarray, pa.Array]:
+    """Return the row number and the value of every run of characters between spaces."""
+    return flatten(pd.Series(pd.arrays.ArrowExtensionArray(pc.utf8_split_whitespace(pa.array(texts)))))

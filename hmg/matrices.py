@@ -1,0 +1,118 @@
+"""Row-wise operations on sparse or dense matrices that never form a rows-by-rows product."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+Matrix = Any  # A scipy CSR array or a two-dimensional NumPy array.
+
+THREADS = 2
+_CHUNK_VALUES = 2_000_000
+
+
+def squared_norms(matrix: Matrix) -> np.ndarray:
+    if sparse.issparse(matrix):
+        squares = sparse.csr_array((matrix.data**2, matrix.indices, matrix.indptr), matrix.shape)
+        return squares @ np.ones(matrix.shape[1], matrix.dtype)
+    return np.einsum("ij,ij->i", matrix, matrix)
+
+
+def scale_rows(matrix: Matrix, factors: np.ndarray) -> Matrix:
+    factors = factors.astype(matrix.dtype)
+    if sparse.issparse(matrix):
+        data = matrix.data * np.repeat(factors, np.diff(matrix.indptr))
+        return sparse.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
+    return matrix * factors[:, None]
+
+
+def unit_rows(matrix: Matrix) -> Matrix:
+    """Scale rows to length one; rows of zeros stay so."""
+    return scale_rows(matrix, 1 / np.sqrt(squared_norms(matrix).clip(min=1e-20)))
+
+
+def row_dots(matrix: Matrix, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Dot products of the rows `left[i]` and `right[i]`, at a cost set by the shorter of each two."""
+    dots = np.zeros(len(left), np.float32)
+    if not sparse.issparse(matrix):
+        for part in _chunks(np.full(len(left), matrix.shape[1])):
+            dots[part] = np.einsum("ij,ij->i", matrix[left[part]], matrix[right[part]])
+        return dots
+    matrix.sum_duplicates()
+    lengths = np.diff(matrix.indptr)
+    swap = lengths[left] > lengths[right]
+    short, long = np.where(swap, right, left), np.where(swap, left, right)
+    # Merging two rows is the fastest way, unless one is so long that searching it is cheaper.
+    skewed = lengths[long] > 16 * lengths[short]
+    ones = np.ones(matrix.shape[1], matrix.dtype)
+
+    def merge(pairs: np.ndarray) -> None:
+        dots[pairs] = matrix[short[pairs]].multiply(matrix[long[pairs]]) @ ones
+
+    even = np.flatnonzero(~skewed & (lengths[short] > 0))
+    with ThreadPoolExecutor(THREADS) as pool:
+        list(pool.map(merge, (even[part] for part in _chunks(lengths[long[even]]))))
+    uneven = np.flatnonzero(skewed & (lengths[short] > 0))
+    if len(uneven):
+        uneven = uneven[np.argsort(long[uneven], kind="stable")]
+        for part in _chunks(lengths[short[uneven]]):
+            pairs = uneven[part]
+            dots[pairs] = _search_dots(matrix, short[pairs], long[pairs]) @ ones
+    return dots
+
+
+def _search_dots(matrix: sparse.csr_array, short: np.ndarray, long: np.ndarray) -> sparse.csr_array:
+    distinct, position = np.unique(long, return_inverse=True)
+    products, searched, width = matrix[short], matrix[distinct], matrix.shape[1]
+    keys = row_numbers(searched) * width + searched.indices
+    wanted = position[row_numbers(products)] * width + products.indices
+    at = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+    products.data *= np.where(keys[at] == wanted, searched.data[at], 0)
+    return products
+
+
+def _chunks(costs: np.ndarray) -> list[slice]:
+    starts = np.flatnonzero(np.diff(costs.cumsum() // _CHUNK_VALUES, prepend=-1)).tolist()
+    return [slice(start, end) for start, end in zip(starts, [*starts[1:], len(costs)])]
+
+
+def row_numbers(matrix: sparse.csr_array) -> np.ndarray:
+    """The row of each stored value."""
+    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+
+
+def ranks_within(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Rank non-negative `values`, largest first, among those with the same key. Ties keep their order."""
+    # Non-negative floats sort as their bits do, so one integer sort replaces a slower lexsort.
+    bits = np.abs(values).astype(np.float32).view(np.int32)
+    order = np.argsort((keys.astype(np.int64) << 32) - bits, kind="stable")
+    counts = np.bincount(keys)
+    ranks = np.empty(len(keys), np.int64)
+    ranks[order] = np.arange(len(keys)) - np.repeat(counts.cumsum() - counts, counts)
+    return ranks
+
+
+def keep_values(matrix: sparse.csr_array, keep: np.ndarray) -> sparse.csr_array:
+    """Drop the stored values where `keep` is false."""
+    indptr = np.concatenate([[0], keep.cumsum()])[matrix.indptr].astype(matrix.indices.dtype)
+    return sparse.csr_array((matrix.data[keep], matrix.indices[keep], indptr), matrix.shape)
+
+
+def top_per_row(matrix: sparse.csr_array, count: int) -> sparse.csr_array:
+    return keep_values(matrix, ranks_within(row_numbers(matrix), matrix.data) < count)
+
+
+def membership(labels: np.ndarray) -> sparse.csr_array:
+    """The (labels, rows) matrix that sums the rows of each label. Rows labelled -1 are left out."""
+    rows = np.flatnonzero(labels >= 0).astype(np.int32)
+    shape = (int(labels.max(initial=-1)) + 1, len(labels))
+    return sparse.csr_array((np.ones(len(rows), np.float32), (labels[rows].astype(np.int32), rows)), shape)
+
+
+def distinct_pairs(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each unordered pair of different rows once, in sorted order, with the lower row first."""
+    keys = (np.minimum(left, right).astype(np.int64) << 32) + np.maximum(left, right)
+    keys = np.sort(keys[left != right])
+    keys = keys[np.diff(keys, prepend=-1) > 0]
+    return keys >> 32, keys & 0xFFFFFFFF

@@ -1,0 +1,65 @@
+"""Merge groups in rounds, along candidate pairs only."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from hmg.matrices import distinct_pairs
+from hmg.models.groups import Groups
+from hmg.models.similarity import Pairs
+
+Candidates = tuple[np.ndarray, np.ndarray]
+NEAR_BEST = 0.8
+MAX_ROUNDS = 60
+
+
+def agglomerate(
+    groups: Groups,
+    candidates: Candidates,
+    score: Callable[[Pairs], np.ndarray],
+    *,
+    threshold: float,
+    floor: float,
+    search: Callable[[Groups, np.ndarray], Candidates] | None = None,
+) -> tuple[np.ndarray, Groups]:
+    """Merge until no pair scores above `threshold`. Return each group's new number, and the new groups.
+
+    In a round, a group joins its best partner if that is the larger of the two, is not itself moving, and
+    has no far better offer. A pair that scores below `floor` is forgotten unless one side has just grown.
+    `search` finds more candidates for the groups that have.
+    """
+    labels, grown = np.arange(len(groups)), np.arange(len(groups))
+    left, right = candidates
+    for _ in range(MAX_ROUNDS):
+        if search:
+            more = search(groups, grown)
+            left, right = np.concatenate([left, more[0]]), np.concatenate([right, more[1]])
+        left, right = distinct_pairs(left, right)
+        swap = groups.sizes[left] < groups.sizes[right]
+        large, small = np.where(swap, right, left), np.where(swap, left, right)
+        scores = score(Pairs(groups, large, small)).astype(np.float32)
+        passed = scores > threshold
+        if not passed.any():
+            break
+        moving, staying = _moves(large[passed], small[passed], scores[passed], len(groups))
+        target = np.arange(len(groups))
+        target[moving] = staying
+        renumber = (np.cumsum(target == np.arange(len(groups))) - 1)[target]
+        groups, labels, grown = groups.merge(renumber), renumber[labels], np.unique(renumber[staying])
+        left, right = renumber[left], renumber[right]
+        keep = scores > floor
+        if search:
+            keep |= np.isin(left, grown) | np.isin(right, grown)
+        left, right = left[keep], right[keep]
+    return labels, groups
+
+
+def _moves(large: np.ndarray, small: np.ndarray, scores: np.ndarray, count: int) -> Candidates:
+    best = np.zeros(count, np.float32)
+    np.maximum.at(best, large, scores)
+    np.maximum.at(best, small, scores)
+    chosen = (scores >= best[small]) & (scores >= NEAR_BEST * best[large])
+    moving, first = np.unique(small[chosen], return_index=True)
+    staying = large[chosen][first]
+    settled = ~np.isin(staying, moving)
+    return moving[settled], staying[settled]

@@ -1,0 +1,103 @@
+"""Merge tight groups into events by the learned similarity, and collect the examples that it learns from."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from hmg.heterograph import CHATTER, UNKNOWN
+from hmg.matrices import scale_rows, top_per_row, unit_rows
+from hmg.models.agglomeration import Candidates, agglomerate
+from hmg.models.groups import Groups
+from hmg.models.judge import Judge
+from hmg.models.similarity import Pairs
+from hmg.models.svm import Examples
+from hmg.neighbours import best_matches
+
+MERGE_FEATURES = (
+    *("encoder", "encoder_mean", "cohesion_large", "cohesion_small"),
+    *("word_profile", "word_best_large", "word_best_small", "word_head_small"),
+    *("word_echo_large", "word_echo_small", "entity_echo_large", "entity_echo_small"),
+    *("entity_profile", "entity_top_large", "entity_top_small", "entity_head_large"),
+    *("user_mean", "time", "place", "vector", "loose", "size_large", "size_small"),
+)
+CANDIDATES = 8
+SEARCH_TERMS = 40
+SIZE_POWER = 0.35
+EXPLORING_THRESHOLD = 0.25
+NO_PAIRS = (np.zeros(0, np.int64), np.zeros(0, np.int64))
+
+
+def search_rows(groups: Groups) -> sparse.csr_array:
+    """Each group's strongest words and entities, as the rows that candidates are searched by."""
+    rows = sparse.hstack(
+        [unit_rows(groups.sums["word"]), 0.7 * unit_rows(groups.sums["entity"])], format="csr"
+    )
+    return top_per_row(rows, SEARCH_TERMS)
+
+
+def _search(groups: Groups, among: np.ndarray) -> Candidates:
+    rows = search_rows(groups)
+    # The slight lead keeps large groups on the short list of a term that many small ones use.
+    found = best_matches(rows[among], scale_rows(rows, groups.sizes**0.1), CANDIDATES + 1).tocoo()
+    return among[found.row], found.col
+
+
+def merge(
+    groups: Groups, score: Callable[[Pairs], np.ndarray], threshold: float
+) -> tuple[np.ndarray, Groups]:
+    """Each tight group's number among the merged groups, and those."""
+    return agglomerate(groups, NO_PAIRS, score, threshold=threshold, floor=threshold / 10, search=_search)
+
+
+def untaught(pairs: Pairs) -> np.ndarray:
+    """Plain average linkage on words, scaled so that 0.5 is a usual cut."""
+    cosine = np.nan_to_num(pairs.mean_cosine("word"))
+    return cosine / (cosine + 0.05)
+
+
+def similarity(judge: Judge, pairs: Pairs) -> np.ndarray:
+    return judge.svm(pairs.features(judge.features)) if judge.svm else untaught(pairs)
+
+
+def pair_examples(pairs: Pairs, features: np.ndarray, labels: np.ndarray, purity: np.ndarray) -> Examples:
+    """The pairs whose two groups have labels. Errors between large groups cost more, so they weigh more."""
+    large, small, sizes = pairs.large, pairs.small, pairs.groups.sizes
+    matches = (labels[large] == labels[small]) & (labels[small] >= 0) & (purity[large] * purity[small] > 0.25)
+    known = (labels[large] != UNKNOWN) & (labels[small] != UNKNOWN)
+    weights = (sizes[large] * sizes[small]) ** SIZE_POWER
+    # Labels do not say whether two groups of chatter are about the same thing.
+    known &= (labels[large] != CHATTER) | (labels[small] != CHATTER)
+    return Examples(features[known], matches[known], weights[known], small[known].astype(np.int64))
+
+
+def merge_examples(
+    groups: Groups, members: np.ndarray, labels: np.ndarray, judge: Judge, *, guided: bool
+) -> Examples:
+    """The pairs met while merging too far, with answers from the `labels` of the groups' `members`.
+
+    Following the judge shows it its own mistakes. `guided` follows the labels, which shows it whole events.
+    """
+    seen: list[Examples] = []
+    counts: list[int] = []
+    kinds, kind = np.unique(np.append(labels, UNKNOWN), return_inverse=True)
+
+    def score(pairs: Pairs) -> np.ndarray:
+        tally = pairs.groups.sums["labels"]
+        leading = kinds[tally.argmax(axis=1)]
+        purity = tally.max(axis=1).toarray() / tally.sum(axis=1).clip(min=1)
+        features = pairs.features(judge.features)
+        if len(counts) > 1 and counts[-1] > 0.8 * counts[-2]:  # The last round added little that is new.
+            del seen[-1], counts[-1]
+        seen.append(pair_examples(pairs, features, leading, purity))
+        counts.append(len(pairs.groups))
+        if guided:
+            same = (leading[pairs.large] == leading[pairs.small]) & (leading[pairs.small] >= 0)
+            return np.where(same, 0.3 + np.nan_to_num(pairs.centroid_cosine("word")), 0.1)
+        return judge.svm(features) if judge.svm else untaught(pairs)
+
+    # Column 0 is UNKNOWN and stays empty, so it leads only in a group with no label.
+    tallies = sparse.csr_array(((labels != UNKNOWN) * 1.0, (members, kind[:-1])), (len(groups), len(kinds)))
+    merge(replace(groups, sums=groups.sums | {"labels": tallies}), score, EXPLORING_THRESHOLD)
+    return sum(seen[guided:], Examples.none(len(judge.features)))

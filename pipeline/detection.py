@@ -1,0 +1,162 @@
+"""Detect events in posts, starting a run or extending one."""
+
+import json
+import re
+import tempfile
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from torch import nn
+
+from hmg.blocks import Block, Key, split_blocks
+from hmg.errors import InputError
+from hmg.pipeline.appending import Appender, model_name
+from hmg.pipeline.model import SHIPPED, Model, load_model
+from hmg.pipeline.run import Run
+from hmg.pipeline.settings import Settings, agree, given_settings
+from hmg.pipeline.sources import Inputs, Location, Source, progress
+from hmg.pipeline.stream import GRANULARITY, check_granularity
+from hmg.store import Writer, reading, writing
+
+
+@dataclass(frozen=True)
+class Detection:
+    """What one call added. The tables are those of the whole run, and are read when first used."""
+
+    run: Run
+    added: int
+    skipped: int  # Posts that the run already had.
+    undated: int  # Posts without a time, among posts with one; they joined the newest block.
+
+    @cached_property
+    def assignments(self) -> pd.DataFrame:
+        return self.run.assignments()
+
+    @cached_property
+    def events(self) -> pd.DataFrame:
+        return self.run.events()
+
+
+def detect(
+    inputs: Inputs,
+    output: Location | None = None,
+    *,
+    model: Location | None = None,
+    granularity: float | None = None,
+    encoder: nn.Module | None = None,
+    **options: Any,
+) -> Detection:
+    """Add the posts of `inputs` to the run at `output`; with no `output`, nothing is kept on disk.
+
+    A new run takes the shipped model unless `model` names another; an existing one keeps its own.
+    `options` are the fields of `Settings`. Labels are never read.
+    """
+    if output is None:
+        with tempfile.TemporaryDirectory() as folder:
+            result = detect(inputs, folder, model=model, granularity=granularity, encoder=encoder, **options)
+            _ = result.assignments, result.events
+            return result
+    source = Source(inputs)
+    given = source.settings(given_settings(options))
+    with writing(Path(output), "run") as writer:
+        wanted = None if model is None and writer.manifest else load_model(model or SHIPPED, encoder=encoder)
+        with reading(writer.path):
+            manifest = _next_manifest(writer, given, granularity, wanted)
+            appender = Appender(writer, manifest, encoder)
+        posts = source.read(appender.settings, labels=False)
+        if not writer.manifest:
+            source.refuse_empty(posts)
+        blocks = _new_blocks(posts, appender)
+        if wanted:
+            _adopt(wanted, appender)
+        for block in progress(blocks, "Detecting"):
+            appender.add(block)
+        if manifest["model"] != writer.manifest["model"]:
+            writer.commit(manifest)
+    added = sum(len(block.posts) for block in blocks)
+    timed = "block" not in posts and posts.created_at.notna().any()
+    undated = sum(int(block.posts.created_at.isna().sum()) for block in blocks if timed)
+    return Detection(Run(Path(output)), added, len(posts) - added, undated)
+
+
+def _next_manifest(
+    writer: Writer, given: dict[str, Any], granularity: float | None, model: Model | None
+) -> dict[str, Any]:
+    needs = model.pretrained if model else {}
+    if not writer.manifest:
+        return {
+            "settings": asdict(Settings(**needs | given)),
+            "granularity": check_granularity(GRANULARITY if granularity is None else granularity),
+            "models": [],
+            "next_event": 1,
+            "event_parts": [],
+            "blocks": [],
+        }
+    manifest, keeper = dict(writer.manifest), str(writer.path)
+    agree(given, manifest["settings"], keeper)
+    if granularity is not None:
+        agree({"granularity": granularity}, manifest, keeper)
+    preset = manifest["models"][manifest["model"]]["preset"]
+    if model and (model.preset != preset or any(manifest["settings"][name] is None for name in needs)):
+        raise InputError(
+            f"The events of {keeper} cannot carry over to a model of another preset, or to one that needs "
+            f"other pretrained models. Give a model of the {preset!r} preset, or start a new folder."
+        )
+    return manifest
+
+
+def _adopt(model: Model, appender: Appender) -> None:
+    """Copy `model` into the run, unless it is there, and use it for the blocks to come."""
+    about, models = json.loads(json.dumps(model.describe())), appender.manifest["models"]
+    if about not in models:
+        model.put(appender.writer, model_name(len(models)))
+        models = [*models, about]
+    appender.manifest |= {"models": models, "model": models.index(about)}
+    appender.models[models.index(about)] = model
+
+
+def _new_blocks(posts: pd.DataFrame, appender: Appender) -> list[Block]:
+    """The posts that the run lacks, under keys that fit the run's."""
+    entries = appender.manifest["blocks"]
+    if posts.empty:
+        return []
+    keyed_by = "column" if "block" in posts else "time" if posts.created_at.notna().any() else "call"
+    kept_by = appender.manifest.setdefault("keyed_by", keyed_by)
+    if keyed_by not in (kept_by, "call"):
+        how = {"column": "a block column", "time": "times and no block column", "call": "no times"}
+        raise InputError(
+            f"{appender.writer.path} was started from posts with {how[kept_by]}, and these have "
+            f"{how[keyed_by]}. Give them the same columns, or start a new folder."
+        )
+    if keyed_by == "column" and entries:
+        if isinstance(entries[0]["key"], str):
+            posts = posts.assign(block=posts.block.astype("str"))
+        elif posts.block.dtype != "int64":
+            raise InputError(f"The blocks of {appender.writer.path} are whole numbers, and these are not.")
+    elif keyed_by != "column":
+        # A post without a time has no block of its own, so it may be in any that has such posts.
+        undated = posts[posts.created_at.isna()]
+        unseen = undated
+        for entry in entries:
+            if entry["undated"] and len(unseen):
+                unseen = appender.unseen(unseen, entry)
+        posts = posts.drop(undated.index.difference(unseen.index))
+        if keyed_by == "call" and entries:
+            posts = posts.assign(block=_key_after(entries[-1]["key"]))
+    blocks = []
+    for block in split_blocks(posts, appender.settings):
+        entry = appender.entry(block.key)
+        fresh = appender.unseen(block.posts, entry) if entry else block.posts
+        if len(fresh):
+            blocks.append(Block(block.key, fresh.reset_index(drop=True)))
+    return blocks
+
+
+def _key_after(key: Key) -> Key:
+    if isinstance(key, int):
+        return key + 1
+    stem, _, count = key.rpartition("+") if re.search(r"\+[0-9]+$", key) else (key, "", "0")
+    return f"{stem}+{int(count) + 1}"

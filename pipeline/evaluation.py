@@ -1,0 +1,135 @@
+"""Score a run, a predictions file or embeddings against labels."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn import metrics
+from sklearn.cluster import KMeans
+
+from hmg.blocks import Block, key_order
+from hmg.errors import InputError
+from hmg.heterograph import LabelNumbers, vectors_of
+from hmg.models import sampling
+from hmg.pipeline.exports import TRAINED_BLOCKS
+from hmg.pipeline.reading import read_table
+from hmg.pipeline.run import Run
+from hmg.pipeline.settings import Settings, given_settings, with_values
+from hmg.pipeline.sources import Inputs, Location, Source, extracted
+from hmg.posts import NO_EVENT, as_blocks, as_strings, name_columns
+from hmg.store import kind_of
+
+METRICS = {
+    "nmi": metrics.normalized_mutual_info_score,
+    "ami": metrics.adjusted_mutual_info_score,
+    "ari": metrics.adjusted_rand_score,
+}
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    blocks: pd.DataFrame  # By block: `posts` scored, `nmi`, `ami`, `ari` and `trained_on`.
+    oracle: bool  # Whether k-means was told the true number of events.
+    unmatched: int  # Labelled posts that had no prediction.
+
+    @property
+    def mean(self) -> pd.Series:
+        """Over the blocks that the model was not trained on; NaN if there are none."""
+        return self.blocks.loc[~self.blocks.trained_on, list(METRICS)].mean()
+
+
+def evaluate(found: pd.DataFrame | Location, labels: pd.DataFrame | Location, *, seed: int = 0) -> Evaluation:
+    """Compare `found` with `labels`, by id, over the posts that are labelled with an event.
+
+    A post with a null event is a cluster of one. A table with an `embedding` column and no `event` is
+    clustered by k-means with each block's true number of events, which no user knows: an oracle.
+    """
+    table, trained = _found(found)
+    truth = _labels(labels)
+    truth = truth[truth.notna() & (truth != NO_EVENT)]
+    table = table.assign(truth=table.id.map(truth)).dropna(subset="truth")
+    if table.empty:
+        raise InputError(
+            "No id has both a prediction and an event label. Check that the files share their ids."
+        )
+    oracle, rows = "event" not in table, {}
+    for key, part in table.groupby("block"):
+        if oracle:
+            clusters = KMeans(part.truth.nunique(), n_init=10, random_state=seed).fit_predict(
+                vectors_of(part.embedding)
+            )
+        else:
+            clusters = pd.factorize(part.event)[0]
+            clusters = np.where(clusters < 0, len(part) + np.arange(len(part)), clusters)
+        scores = {name: metric(pd.factorize(part.truth)[0], clusters) for name, metric in METRICS.items()}
+        rows[key] = {"posts": len(part), **scores, "trained_on": str(key) in map(str, trained)}
+    blocks = (
+        pd.DataFrame.from_dict(rows, orient="index").loc[sorted(rows, key=key_order)].rename_axis("block")
+    )
+    return Evaluation(blocks, oracle, len(truth) - table.id.nunique())
+
+
+def _found(found: pd.DataFrame | Location) -> tuple[pd.DataFrame, list[Any]]:
+    if not isinstance(found, pd.DataFrame):
+        path = Path(found).resolve()
+        # A run's own table must not be a way around the marks.
+        for folder in (path, path.parent):
+            if kind_of(folder) == "run" and path in (folder, folder / "assignments.parquet"):
+                run = Run(folder)
+                return run.assignments(), run.trained_blocks
+    table, name = _table(found, "the predictions")
+    if "id" not in table or not {"event", "embedding"} & set(table.columns):
+        raise InputError(f"There must be an `id` column, and an `event` or `embedding` column, in {name}.")
+    table = table.assign(id=as_strings(table.id, source=name))
+    table["block"] = as_blocks(table.block, source=name) if "block" in table else 0
+    if table.duplicated(["block", "id"]).any():
+        raise InputError(
+            f"The id {table.id[table.duplicated(['block', 'id'])].iloc[0]!r} has two rows in {name}."
+        )
+    if "event" in table:
+        table["event"] = as_strings(table.event, source=name).replace(NO_EVENT, None)
+    return table, table.attrs.get(TRAINED_BLOCKS, [])
+
+
+def _labels(labels: pd.DataFrame | Location) -> pd.Series:
+    """Each id's label. A table of posts without ids gets the ids that detection gave them."""
+    is_corpus = not isinstance(labels, pd.DataFrame) and kind_of(Path(labels))
+    table, name = (pd.DataFrame(), str(labels)) if is_corpus else _table(labels, "the labels")
+    if is_corpus or ("event" in table and "id" not in table):
+        source = Source(labels)
+        table = source.read(Settings(**source.settings({})), labels=True)
+    if "event" not in table:
+        raise InputError(f"There is no `event` column in {name}. Give a file with `id` and `event`.")
+    pairs = pd.DataFrame({column: as_strings(table[column], source=name) for column in ("id", "event")})
+    pairs = pairs.dropna().drop_duplicates()
+    if pairs.id.duplicated().any():
+        raise InputError(f"The id {pairs.id[pairs.id.duplicated()].iloc[0]!r} has two labels in {name}.")
+    return pairs.set_index("id").event
+
+
+def _table(given: pd.DataFrame | Location, name: str) -> tuple[pd.DataFrame, str]:
+    if isinstance(given, pd.DataFrame):
+        return name_columns(given, name).reset_index(drop=True), name
+    return read_table(Path(given)), str(given)
+
+
+def leave_one_out(
+    inputs: Inputs,
+    labels: pd.DataFrame | Location | None = None,
+    *,
+    seed: int = 0,
+    config: dict[str, Any] | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """The second paper's assignment accuracy on labelled posts, for each pair of chronological thirds."""
+    source = Source(inputs)
+    settings = Settings(**source.settings(given_settings(options)))
+    posts = source.read(settings, labels=True)
+    source.refuse_empty(posts)
+    if labels is not None:
+        posts = posts.assign(event=posts.id.map(_labels(labels)))
+    posts = extracted(Block.of(0, posts), settings).posts
+    chosen = with_values(sampling.SimilarityConfig(), config or {})
+    return sampling.leave_one_out(posts, LabelNumbers()(posts.event), chosen, seed)

@@ -1,0 +1,57 @@
+"""The Parquet files that training writes beside its model: predictions and embeddings."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from hmg.blocks import Block, Key
+from hmg.errors import InputError, StoreError
+from hmg.store import write_file
+
+TRAINED_BLOCKS = "hmg_trained_blocks"  # In a file's pandas attributes.
+
+
+def check_export(files: Sequence[Path], *, overwrite: bool) -> None:
+    """Refuse, before any work is done, to replace a file that is not an earlier export."""
+    if len({file.resolve() for file in files}) < len(files):
+        raise InputError("Predictions and embeddings need a file each.")
+    for file in files:
+        if file.suffix != ".parquet" or file.is_dir():
+            raise InputError(f"{file} must be the name of a .parquet file.")
+        if file.exists() and not overwrite and not _is_export(file):
+            raise StoreError(f"{file} holds something else. Choose another name, or pass --overwrite.")
+
+
+def _is_export(file: Path) -> bool:
+    with suppress(OSError, pa.ArrowException):
+        schema = pq.read_schema(file)
+        is_marked = TRAINED_BLOCKS.encode() in (schema.metadata or {}).get(b"PANDAS_ATTRS", b"")
+        return is_marked and set(schema.names) <= {"id", "block", "event", "score", "embedding"}
+    return False
+
+
+def export(table: pd.DataFrame, file: Path, *, trained_blocks: Sequence[Key]) -> None:
+    table.attrs[TRAINED_BLOCKS] = list(trained_blocks)
+    draft = file.with_name(f".{file.name}.draft")
+    try:
+        write_file(draft, table)
+        draft.replace(file)
+    except OSError as error:
+        raise StoreError(
+            f"Cannot write {file}: {error.strerror or error}. Fix that and run the command again."
+        ) from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def embeddings_of(block: Block, embeddings: np.ndarray) -> pd.DataFrame:
+    column = pa.FixedSizeListArray.from_arrays(embeddings.ravel(), embeddings.shape[1])
+    return pd.DataFrame(
+        {"id": block.posts.id, "block": block.key, "embedding": pd.arrays.ArrowExtensionArray(column)}
+    )

@@ -1,0 +1,40 @@
+"""Write a corpus: posts with their terms, and each block's edges."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from hmg.blocks import split_blocks
+from hmg.corpus import Corpus, commit_corpus, put_block
+from hmg.errors import StoreError
+from hmg.pipeline.settings import Settings, given_settings
+from hmg.pipeline.sources import Inputs, Location, Source, digest, extracted, progress
+from hmg.relations import GraphConfig, find_edges, relation_terms, weighted_terms
+from hmg.store import writing
+from hmg.terms import HISTORY_BLOCKS, TermCounts
+
+
+def preprocess(inputs: Inputs, output: Location, *, overwrite: bool = False, **options: Any) -> Corpus:
+    """Extract `inputs` into the folder `output`. `options` are the fields of `Settings`."""
+    source, path, config = Source(inputs), Path(output), GraphConfig()
+    settings = Settings(**source.settings(given_settings(options)))
+    with writing(path, "corpus") as writer:
+        posts = source.read(settings, labels=True)
+        source.refuse_empty(posts)
+        blocks = list(split_blocks(posts, settings))
+        job = digest(blocks, settings)
+        if writer.manifest and writer.manifest.get("job") != job and not overwrite:
+            raise StoreError(f"{path} holds another corpus. Choose a new folder, or pass --overwrite.")
+        history: list[dict[str, TermCounts]] = []
+        for number, block in enumerate(progress(blocks, "Extracting")):
+            block = extracted(block, settings)
+            terms = relation_terms(block.posts)
+            put_block(writer, number, block, find_edges(weighted_terms(terms, history, config), config))
+            history = [*history, {name: TermCounts.of(found) for name, found in terms.items()}][
+                -HISTORY_BLOCKS:
+            ]
+        keys = [block.key for block in blocks]
+        commit_corpus(
+            writer, keys, config, job=job, settings=asdict(settings), has_block_column="block" in posts
+        )
+    return Corpus(path)

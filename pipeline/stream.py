@@ -1,0 +1,110 @@
+"""One step of a stream: a block of posts becomes numbered events. Training and detection both take it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hmg.blocks import Block, hours_of, key_order
+from hmg.errors import InputError
+from hmg.heterograph import UNKNOWN
+from hmg.models.contract import EXPIRY_HOURS, NONE, Clustering, Memory, commonest
+from hmg.pipeline.model import Model
+from hmg.store import Store, part_name, reading
+from hmg.terms import HISTORY_BLOCKS
+
+GRANULARITY = 0.5
+Entry = dict[str, Any]  # What a manifest says about one block.
+
+
+@dataclass(frozen=True)
+class State:
+    model: Model
+    past: Sequence[Memory]
+    next_event: int = 1
+    granularity: float = GRANULARITY
+
+
+@dataclass(frozen=True)
+class Outcome:
+    events: np.ndarray  # Each post's event number, or NONE.
+    scores: np.ndarray  # That event's score, or NaN.
+    memory: Memory
+    next_event: int
+
+
+def check_granularity(granularity: float) -> float:
+    if not 0.05 <= granularity <= 0.95:
+        raise InputError(f"The granularity is {granularity}. Choose from 0.05 (broad) to 0.95 (narrow).")
+    return granularity
+
+
+def step(state: State, block: Block, earlier: np.ndarray | None = None, *, settled: bool = False) -> Outcome:
+    """Find the events of an extracted block. Its labels are dropped before the detector sees it.
+
+    If some posts were assigned before, `earlier` holds their event numbers, which carry over by overlap.
+    In a `settled` block those events are final: they outrank links, and may each take several groups.
+    """
+    found = state.model.detector.cluster(block.posts.drop(columns="event"), state.past, state.granularity)
+    numbers = found.links.copy()
+    if earlier is not None and settled:
+        overlap = commonest(found.members, earlier, len(numbers), NONE)[0]
+        numbers = np.where(overlap != NONE, overlap, numbers)
+    elif earlier is not None:
+        numbers = _inherit(found, earlier)
+    in_order = pd.unique(found.members[found.members != NONE])
+    fresh = in_order[numbers[in_order] == NONE]
+    numbers[fresh] = state.next_event + np.arange(len(fresh))
+    scores = pd.Series(found.scores, dtype=float).groupby(numbers).transform("max").to_numpy()
+    memory = Memory(
+        found.counts, found.groups, numbers, np.full(len(numbers), UNKNOWN), hours_of(block.posts).max()
+    )
+    events, scores = np.append(numbers, NONE)[found.members], np.append(scores, np.nan)[found.members]
+    return Outcome(events, scores, memory, state.next_event + len(fresh))
+
+
+def _inherit(found: Clustering, earlier: np.ndarray) -> np.ndarray:
+    """The links, and for groups without one the number of the largest event that mostly went there."""
+    numbers = found.links.copy()
+    for event, group in destinations(earlier, found.members).drop(numbers, errors="ignore").items():
+        if group != NONE and numbers[group] == NONE:
+            numbers[group] = event
+    return numbers
+
+
+def destinations(earlier: np.ndarray, now: np.ndarray) -> pd.Series:
+    """For each earlier event, the commonest of `now` among its posts; the largest overlaps come first."""
+    tally = pd.DataFrame({"earlier": earlier, "now": now})[earlier != NONE].groupby(["earlier", "now"]).size()
+    top = (
+        tally.sort_values(ascending=False, kind="stable").reset_index(name="posts").drop_duplicates("earlier")
+    )
+    return top.set_index("earlier").now
+
+
+def memory_name(part: int) -> str:
+    return part_name("memory", part, "safetensors")
+
+
+def entry_for(block: Block, part: int, memory: Memory, **more: Any) -> Entry:
+    end = None if np.isnan(memory.end_hours) else float(memory.end_hours)
+    return {"key": block.key, "part": part, "end_hours": end, **more}
+
+
+def recall(store: Store, entry: Entry) -> Memory:
+    with reading(store.path):
+        return Memory.from_arrays(store.arrays(memory_name(entry["part"])))
+
+
+def past_of(store: Store, block: Block) -> list[Memory]:
+    """The memories that can bear on `block`: a fixed number of blocks, and any whose events are alive."""
+    before = [
+        entry for entry in store.manifest.get("blocks", []) if key_order(entry["key"]) < key_order(block.key)
+    ]
+    oldest = hours_of(block.posts).min() - EXPIRY_HOURS
+    return [
+        recall(store, entry)
+        for age, entry in zip(range(len(before), 0, -1), before)
+        if age <= HISTORY_BLOCKS or (entry["end_hours"] is not None and entry["end_hours"] >= oldest)
+    ]

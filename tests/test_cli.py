@@ -1,0 +1,120 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from conftest import story
+
+from hmg.cli import main
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch, posts):
+    monkeypatch.chdir(tmp_path)
+    posts.to_csv("posts.csv", index=False)
+
+
+def hmg(command, code=0):
+    result = CliRunner().invoke(main, command.split(), catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result
+
+
+def test_the_demo_prints_events_and_says_they_are_invented():
+    output = hmg("demo -o run").stdout
+
+    assert "invented" in output
+    assert "ferry" in output
+    assert hmg("events run").stdout in output
+
+
+def test_the_commands_fit_together():
+    hmg("preprocess posts.csv -o corpus")
+    options = "--preset similarity --svm standard --sampling time --initial-blocks 4"
+    hmg(f"train corpus -o model {options} --predictions p.parquet")
+    detected = hmg("detect corpus -o run --model model")
+
+    assert "Added 1,203 post(s)" in detected.stdout
+    assert detected.stderr == ""
+    assert "No mean" in hmg("evaluate run --labels corpus").stdout
+    assert re.search(r"mean +0\.\d+|mean +1\.000", hmg("evaluate p.parquet --labels posts.csv").stdout)
+    assert "Mean leave-one-out accuracy" in hmg("evaluate posts.csv --preset similarity --kernel rbf").stdout
+
+
+def test_no_new_posts_is_a_success():
+    Path("empty.jsonl").touch()
+    hmg("detect posts.csv -o run")
+
+    assert "skipped 1,203" in hmg("detect posts.csv -o run").stdout
+    assert "Added 0 post(s)" in hmg("detect empty.jsonl -o run").stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("detect empty.csv -o out", "no posts in empty.csv"),
+        ("preprocess empty.csv -o out", "no posts in empty.csv"),
+        ("train empty.csv -o out", "no posts in empty.csv"),
+        ("detect numbers.csv -o out", "No text column"),
+        ("detect absent.csv -o out", "no file"),
+        ("detect posts.csv -o out --model absent", "no model at absent"),
+        ("detect posts.csv -o out --granularity 7", "from 0.05"),
+        ("detect posts.csv -o out --timezone Mars/Base", "Mars/Base"),
+        ("detect posts.csv -o out --spacy-model xx_none", "spacy download"),
+        ("events out", "no run at out"),
+    ],
+)
+def test_bad_input_gives_one_message_and_no_output(command, message):
+    Path("empty.csv").touch()
+    Path("numbers.csv").write_text("a,b\n1,2\n")
+
+    result = hmg(command, code=1)
+
+    assert message in result.stderr
+    assert result.stderr.count("\n") == 1
+    assert not Path("out").exists()
+
+
+def test_posts_cannot_steer_the_terminal():
+    table = story("Marrowby flood river banks burst levee", 20, "2024-05-06T10:00")
+    table.assign(text="\x1b]0;title\x07\u202e\r" + table.text).to_parquet("odd.parquet")
+    hmg("detect odd.parquet -o run")
+
+    output = hmg("events run").stdout
+
+    assert "marrowby" in output
+    assert all(char.isprintable() or char == "\n" for char in output)
+
+
+def test_help_is_light_and_the_builder_is_silent_and_needs_no_models(tmp_path):
+    program = """
+import sys, hmg.cli
+assert "torch" not in sys.modules and "pandas" not in sys.modules
+import pandas
+hmg.build_graphs(pandas.DataFrame({"text": ["hello"]}))
+assert not [name for name in sys.modules if name.startswith(("hmg.models", "hmg.pipeline"))]
+"""
+    home = tmp_path / "home"
+    home.mkdir()
+    environment = {name: value for name, value in os.environ.items() if name != "DGLBACKEND"} | {
+        "HOME": str(home)
+    }
+
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, env=environment)
+
+    assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
+    assert not list(home.iterdir())
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/graphs.md", "docs/training.md"])
+def test_the_python_examples_run(page, capsys):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+    exec("\n".join(examples), {})
+
+    assert capsys.readouterr().out

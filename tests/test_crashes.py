@@ -1,0 +1,161 @@
+"""Real processes are killed, interrupted and starved of disk at chosen points of a job."""
+
+import multiprocessing
+import os
+import resource
+import signal
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from conftest import QUICK, assert_same_run, read_run
+
+import hmg
+from hmg.errors import StoreError
+from hmg.store import writing
+
+# Children fork from a server that has imported everything, which saves seconds on each.
+CONTEXT = multiprocessing.get_context("forkserver")
+CONTEXT.set_forkserver_preload(["hmg.pipeline.detection", "hmg.pipeline.training", "spacy", "pytest"])
+FINISHED, REFUSED = 0, 3
+
+
+def _child(job, arguments, options, stop_at, how):
+    """Run a job, and send the process a signal at its `stop_at`-th sync or rename."""
+    calls = 0
+
+    def counted(function):
+        def call(*args, **kwargs):
+            nonlocal calls
+            calls += 1
+            if calls == stop_at and how == "full":
+                resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+            elif calls == stop_at:
+                os.kill(os.getpid(), how)
+            return function(*args, **kwargs)
+
+        return call
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    os.fsync, os.replace = counted(os.fsync), counted(os.replace)
+    try:
+        getattr(hmg, job)(*arguments, **options)
+    except (StoreError, KeyboardInterrupt):
+        os._exit(REFUSED)
+
+
+def attempt(job, *arguments, stop_at=0, how=signal.SIGKILL, **options):
+    process = CONTEXT.Process(target=_child, args=(job, arguments, options, stop_at, how))
+    process.start()
+    process.join()
+    return process.exitcode
+
+
+@pytest.fixture(scope="module")
+def small(days, tmp_path_factory):
+    path = tmp_path_factory.mktemp("small") / "posts.parquet"
+    pd.concat([day.iloc[::3] for day in days[:3]]).to_parquet(path)
+    hmg.detect(path, path.with_name("run"))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("stop_at", "how"),
+    [(at, signal.SIGKILL) for at in (1, 7, 8, 9, 10, 13, 21, 24, 28, 29, 31, 34, 37, 46, 50)]
+    + [(at, how) for at in (3, 9, 25, 31) for how in (signal.SIGINT, "full")],
+)
+def test_a_stopped_detection_holds_whole_blocks_and_the_same_call_finishes_it(stop_at, how, small, tmp_path):
+    run, (whole, _) = tmp_path / "run", read_run(small.with_name("run"))
+
+    assert attempt("detect", small, run, stop_at=stop_at, how=how) == (
+        -how if how == signal.SIGKILL else REFUSED
+    )
+
+    if (run / "manifest.json").exists():
+        kept = hmg.Run(run).assignments()
+        pd.testing.assert_frame_equal(kept, whole[whole.block <= kept.block.max()])
+        assert hmg.Run(run).events().set_index("event").posts.to_dict() == kept.event.value_counts().to_dict()
+    if list(run.glob("assignments.parquet/*")):
+        assert set(pd.read_parquet(run / "assignments.parquet").id) <= set(kept.id)
+    hmg.detect(small, run)
+    assert_same_run(run, small.with_name("run"))
+
+
+@pytest.mark.parametrize("stop_at", [2, 6, 8, 12])
+def test_a_killed_reclustering_is_all_or_nothing(stop_at, small, tmp_path):
+    half = pd.read_parquet(small).iloc[:-40]
+    before = [hmg.detect(half, tmp_path / name).assignments for name in ("calm", "killed")][1]
+    after = hmg.detect(small, tmp_path / "calm").assignments
+
+    assert attempt("detect", small, tmp_path / "killed", stop_at=stop_at) == -signal.SIGKILL
+
+    assert any(hmg.Run(tmp_path / "killed").assignments().equals(each) for each in (before, after))
+    hmg.detect(small, tmp_path / "killed")
+    assert_same_run(tmp_path / "killed", tmp_path / "calm")
+
+
+@pytest.mark.parametrize("preset", QUICK)
+def test_training_killed_again_and_again_ends_with_the_same_model(preset, small, tmp_path):
+    def train(name, stop_at=0):
+        options = {"preset": preset, "config": QUICK[preset], "initial_blocks": 1, "window": 1}
+        return attempt(
+            "train",
+            small,
+            tmp_path / name,
+            predictions=tmp_path / f"{name}.parquet",
+            stop_at=stop_at,
+            **options,
+        )
+
+    assert train("calm") == FINISHED
+    # Each attempt gets only a little further, so the last one finishes only if work is kept.
+    codes = [train("killed", stop_at) for stop_at in (16, 18, 19, 24)]
+
+    assert codes == [-signal.SIGKILL] * 3 + [FINISHED]
+    for file in ("{}/weights.safetensors", "{}.parquet"):
+        assert (tmp_path / file.format("killed")).read_bytes() == (
+            tmp_path / file.format("calm")
+        ).read_bytes()
+
+
+def test_a_killed_preprocessing_leaves_the_earlier_corpus(small, days, tmp_path):
+    hmg.preprocess(days[4], tmp_path)
+
+    assert attempt("preprocess", small, tmp_path, overwrite=True, stop_at=4) == -signal.SIGKILL
+
+    assert [block.key for block in hmg.build_graphs(tmp_path)] == ["2024-05-10"]
+    hmg.preprocess(small, tmp_path, overwrite=True)
+    hmg.preprocess(days[4], tmp_path, overwrite=True)
+    assert len(pd.read_parquet(tmp_path / "posts.parquet")) == len(days[4])
+
+
+def _hold(path, held):
+    with writing(path, "run"):
+        held.set()
+        time.sleep(120)
+
+
+def test_a_second_writer_is_refused_until_the_first_is_killed(small, tmp_path):
+    held = CONTEXT.Event()
+    first = CONTEXT.Process(target=_hold, args=(tmp_path, held), daemon=True)
+    first.start()
+    assert held.wait(120)
+
+    with pytest.raises(StoreError, match="Another hmg command"):
+        hmg.detect(small, tmp_path)
+    first.kill()
+    first.join()
+
+    assert hmg.detect(small, tmp_path).added == len(pd.read_parquet(small))
+
+
+@pytest.mark.parametrize("job", [hmg.detect, hmg.train, hmg.preprocess])
+@pytest.mark.parametrize("name", ["notes.txt", "manifest.json"])
+def test_a_folder_with_other_things_is_never_touched(job, name, small, tmp_path):
+    (tmp_path / name).write_text("{}")
+
+    for output in (tmp_path, tmp_path / name):
+        with pytest.raises(StoreError, match="new or empty folder"):
+            job(small, output)
+    assert {file.name: file.read_text() for file in Path(tmp_path).iterdir()} == {name: "{}"}

@@ -1,0 +1,144 @@
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import events_by_id, story
+
+import hmg
+from hmg.pipeline.model import SHIPPED_PATH
+
+FLOOD = "flood Marrowby river burst banks homes evacuated rescue boats"
+MATCH = "match Quillford Tarnside goal keeper penalty striker whistle"
+
+
+def test_planted_events_are_found_and_chatter_is_left_out(posts, detected):
+    found = events_by_id(detected)[posts.id].to_numpy()
+    chatter = (posts.event == "-1").to_numpy()
+
+    assert hmg.evaluate(detected.assignments, posts).mean.ari > 0.95
+    assert pd.isna(found[chatter]).mean() > 0.9
+    assert pd.notna(found[~chatter]).mean() > 0.97
+
+
+def test_the_events_table_agrees_with_the_assignments(posts, detected):
+    events = detected.events.set_index("event").sort_index()
+    joined = detected.assignments.merge(posts[["id", "created_at"]]).groupby("event")
+
+    assert events.posts.to_dict() == joined.size().to_dict()
+    assert events.start.to_dict() == joined.created_at.min().to_dict()
+    assert events.last_block.to_dict() == joined.block.max().to_dict()
+    assert events.score.between(0.5, 1).all()
+    assert "ferry" in events.name[events.posts.idxmax()].split()
+
+
+@pytest.mark.parametrize("label", ["ferry-strike", "missing-hiker", "warehouse-fire"])
+def test_a_story_keeps_its_id_over_days_a_quiet_day_and_midnight(label, posts, detected):
+    own = detected.assignments[detected.assignments.id.isin(posts.id[posts.event == label])]
+
+    assert own.block.nunique() > 1
+    assert own.event.value_counts().iloc[0] > 0.95 * len(own)
+
+
+def test_events_expire(days):
+    again = days[0].assign(id=days[0].id + "b", created_at=days[0].created_at + pd.Timedelta(days=10))
+
+    events = hmg.detect(pd.concat([days[0], again])).events
+
+    assert (events.first_block == events.last_block).all()
+    assert events.first_block.nunique() == 2
+
+
+def test_a_rematch_is_a_new_event(days):
+    first = story(f"{MATCH} opener thrashing corner", 60, "2024-05-06T19:00", hours=2, name="first")
+    second = story(
+        f"{MATCH} rematch revenge crossbar", 60, "2024-05-07T19:00", hours=2, name="second", seed=1
+    )
+
+    found = events_by_id(hmg.detect(pd.concat([*days[:2], first, second])))
+
+    assert found[first.id].nunique() == found[second.id].nunique() == 1
+    assert found[first.id].iloc[0] != found[second.id].iloc[0]
+
+
+def test_labels_and_row_order_change_nothing(posts, detected):
+    other = posts.sample(frac=1, random_state=1).assign(event=[{"not": "a label"}] * len(posts))
+
+    pd.testing.assert_frame_equal(hmg.detect(other).assignments, detected.assignments)
+
+
+def test_a_keyword_on_every_post_changes_next_to_nothing(posts, detected):
+    marked = hmg.detect(posts.assign(text=posts.text + " #Zorbix Quenthia @vornadesk"))
+
+    same = hmg.evaluate(marked.assignments, detected.assignments)
+
+    assert same.mean.ari > 0.98
+    assert (marked.events.posts >= 5).sum() == (detected.events.posts >= 5).sum()
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["ferry strike in Oslo", "new tram line opens", "comet visible tonight"],
+        ["one post"],
+        ["", " ", "the", "🙂"],
+    ],
+)
+def test_unrelated_or_empty_posts_form_no_event(texts):
+    result = hmg.detect(pd.DataFrame({"text": texts}))
+
+    assert result.assignments.event.isna().tolist() == [True] * len(texts)
+    assert result.events.empty
+
+
+def test_a_small_file_about_one_event_gives_one_event():
+    assert hmg.detect(story(FLOOD, 20, "2024-05-06T10:00")).events.posts.tolist() == [20]
+
+
+def test_one_account_repeating_itself_is_no_event_but_many_accounts_are(days):
+    flood = story(FLOOD, 80, "2024-05-06T10:00")
+
+    alone, many = (
+        events_by_id(hmg.detect(pd.concat([days[0], each]))) for each in (flood.assign(author="bot"), flood)
+    )
+
+    assert alone[flood.id].isna().all()
+    assert many[flood.id].notna().all()
+
+
+def test_a_repost_storm_is_one_story_and_ranks_below_independent_witnesses(days):
+    storm = story(MATCH, 3000, "2024-05-06T15:00", name="storm")
+    storm["text"] = "RT @" + storm.id.str[-1] + ": Otters spotted juggling pebbles at Nimbleford aquarium"
+    flood = story(FLOOD, 80, "2024-05-06T10:00")
+
+    found = hmg.detect(pd.concat([days[0], storm, flood])).assignments.set_index("id")
+
+    assert found.event[storm.id].notna().all()
+    assert found.event[storm.id].nunique() == 1
+    assert found.score[storm.id].max() < found.score[flood.id].min()
+
+
+def test_languages_mix_in_one_block():
+    stories = [
+        story(FLOOD, 20, "2024-05-06T10:00", name="en"),
+        story("пожар склад Зареченск дым пожарные тушат огонь эвакуация", 20, "2024-05-06T10:00", name="ru"),
+        story("地震 青浦 房屋 倒塌 救援 震级 余震 伤亡", 20, "2024-05-06T10:00", name="zh"),
+    ]
+    table = pd.concat(stories)
+
+    assert hmg.evaluate(hmg.detect(table).assignments, table).mean.ari == 1
+
+
+def test_granularity_goes_from_broad_to_narrow(days):
+    counts = [hmg.detect(days[0], granularity=g).assignments.event.value_counts() for g in (0.05, 0.95)]
+
+    assert counts[0].iloc[0] > counts[1].iloc[0]
+
+
+def test_the_shipped_model_is_small_and_holds_only_numbers():
+    files = sorted(file.name for file in SHIPPED_PATH.iterdir())
+
+    assert files == ["manifest.json", "weights.safetensors"]
+    assert sum((SHIPPED_PATH / name).stat().st_size for name in files) < 2_000_000
+    assert all(
+        np.issubdtype(a.dtype, np.number) or a.dtype == bool
+        for a in hmg.load_model().detector.to_arrays().values()
+    )
