@@ -15,7 +15,8 @@ from hmg.pipeline.settings import Settings
 from hmg.pipeline.sources import extracted
 from hmg.store import writing
 
-CORPORA = ("event2012", "event2018", "event2012_chatter")
+# Chatter is in four blocks of 29, so it is gone through three times, in different samples.
+CORPORA = ("event2012", "event2018", *["event2012_chatter"] * 3, "flickr_slice")
 
 
 def main(data: Path) -> None:
@@ -23,6 +24,8 @@ def main(data: Path) -> None:
     for name in CORPORA:
         numbers = LabelNumbers(model.labels_seen)
         posts = read_posts([data / f"{name}.parquet"])
+        if "block" not in posts:  # The photos span years, with few events on any one day.
+            posts = posts.assign(block=0)
         blocks = [extracted(block, Settings()).posts for block in split_blocks(posts, Settings())]
         courses.append(Course([], [(block, numbers(block.event)) for block in blocks]))
         model.labels_seen = numbers.next

@@ -100,10 +100,14 @@ def _words(text: str, lang: str) -> Iterator[Token]:
         return
     stops = stop_words(lang)
     # The Chinese tokenizer would cut Latin words into letters.
-    for token in blank_pipeline("xx" if lang == "zh" else lang).tokenizer(text[:MAX_WORD_CHARS]):
-        if token.lower_ in stops:
+    tokenizer = blank_pipeline("xx" if lang == "zh" else lang).tokenizer
+    text = text[:MAX_WORD_CHARS]
+    # Letters alone are one token unless they are a special case, and asking spaCy costs ten times more.
+    is_plain = text.isalpha() and text not in getattr(tokenizer, "rules", ())
+    for token in [text] if is_plain else [token.text for token in tokenizer(text)]:
+        if token.lower() in stops:
             continue
-        for word in _WORD.findall(token.text):
+        for word in _WORD.findall(token):
             if len(word) > 1 and word.lower() not in stops:
                 cased = Kind.CAPITAL if word[0].isupper() else Kind.LOWER
                 yield fold(word), cased if word[0].swapcase() != word[0] else Kind.CASELESS

@@ -37,6 +37,17 @@ class NeighbourEncoder(nn.Module):
         self.trust = nn.Linear(width, len(RELATIONS) + 1)
 
     def forward(self, graph: DGLGraph) -> Tensor:
+        edge_shares, own_share = self._shares(graph)
+        combined, embeddings = relation_graph(graph, COMBINED), graph.ndata["feat"][:, :-2].contiguous()
+        for _ in range(self.hops):
+            embeddings = dgl.ops.u_mul_e_sum(combined, embeddings, edge_shares).addcmul_(
+                own_share, embeddings
+            )
+            embeddings = normalize(embeddings)
+        return embeddings
+
+    def _shares(self, graph: DGLGraph) -> tuple[Tensor, Tensor]:
+        """How much a post takes from each of its edges in the combined relation, and from itself."""
         plain = {name: relation_graph(graph, name) for name in RELATIONS}
         weights = {name: graph.edges[name].data["weight"] for name in RELATIONS}
         places = _places_in_combined(plain)
@@ -68,11 +79,7 @@ class NeighbourEncoder(nn.Module):
         )
         for name, part in zip(TERM_RELATIONS, parts):
             mixed = mixed.index_add(0, places[name], part)
-        embeddings = graph.ndata["feat"][:, :-2].contiguous()
-        for _ in range(self.hops):
-            heard = dgl.ops.u_mul_e_sum(plain[COMBINED], embeddings, mixed)
-            embeddings = normalize(heard.addcmul(trust[:, -1:] + 1e-4, embeddings))
-        return embeddings
+        return mixed, trust[:, -1:] + 1e-4
 
 
 def _places_in_combined(plain: dict[str, DGLGraph]) -> dict[str, Tensor]:

@@ -14,7 +14,7 @@ from hmg.neighbours import best_matches
 
 LINK_FEATURES = (
     *("word_profile", "word_best_large", "word_echo_large", "word_echo_small", "entity_profile"),
-    *("time", "separation", "size_large", "size_small"),
+    *("encoder", "time", "separation", "size_large", "size_small"),
 )
 CANDIDATES = 5
 FEW_POSTS = 5

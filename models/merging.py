@@ -20,7 +20,7 @@ MERGE_FEATURES = (
     *("word_profile", "word_best_large", "word_best_small", "word_head_small"),
     *("word_echo_large", "word_echo_small", "entity_echo_large", "entity_echo_small"),
     *("entity_profile", "entity_top_large", "entity_top_small", "entity_head_large"),
-    *("user_mean", "time", "place", "vector", "loose", "size_large", "size_small"),
+    *("user_mean", "time", "own_place", "vector", "loose", "size_large", "size_small"),
 )
 CANDIDATES = 8
 SEARCH_TERMS = 40

@@ -130,6 +130,11 @@ class Pairs:
         km[both] = 2 * EARTH_RADIUS_KM * np.arcsin((chord / 2).clip(max=1))
         return 1 - np.log((10 * km).clip(min=1)) / np.log(10 * np.pi * EARTH_RADIUS_KM)
 
+    def own_place(self) -> np.ndarray:
+        """`place`, where most posts of both groups have one. A few stray geotags only show where authors are."""
+        placed = self.groups.counts["place"] > self.groups.sizes / 2
+        return np.where(placed[self.large] & placed[self.small], self.place(), np.nan)
+
 
 def loose_share(groups: Groups) -> float:
     """The share of the block's posts that resemble almost nothing, which tells how much chatter to expect."""
@@ -159,6 +164,7 @@ FEATURES: dict[str, Callable[[Pairs], np.ndarray]] = {
     "time": Pairs.time,
     "separation": Pairs.separation,
     "place": Pairs.place,
+    "own_place": Pairs.own_place,
     "tags": lambda p: p.centroid_cosine("tags"),
     "vector": lambda p: p.centroid_cosine("vector"),
     "encoder": lambda p: np.sqrt(p.centroid_cosine("encoder")),

@@ -58,7 +58,7 @@ class Examples:
             np.vstack([self.features, other.features]),
             np.concatenate([self.matches, other.matches]),
             np.concatenate([self.weights, other.weights]),
-            np.concatenate([self.queries, queries]),
+            np.concatenate([self.queries, queries], dtype=np.int32),
         )
 
     def thinned(self, rows: int, rng: np.random.Generator) -> "Examples":
@@ -70,7 +70,7 @@ class Examples:
         bar = np.partition(priority, -rows - 1)[-rows - 1]
         keep = priority > bar
         weights = np.maximum(self.weights[keep], bar).astype(np.float32)
-        queries = np.unique(self.queries[keep], return_inverse=True)[1]
+        queries = np.unique(self.queries[keep], return_inverse=True)[1].astype(np.int32)
         return Examples(self.features[keep], self.matches[keep], weights, queries)
 
     def to_arrays(self) -> Arrays:

@@ -49,7 +49,7 @@ def build_scene(evidence: Evidence, word_weights: np.ndarray, config: GraphConfi
 
 
 def tight_groups(scene: Scene, embeddings: np.ndarray, cut: float) -> Grouping:
-    """Average linkage along the graph's edges, on the views' mean cosine, damped by distance in time."""
+    """Average linkage along the graph's edges, on the views' mean cosine, damped by distance in time and place."""
     posts = scene.evidence.posts
     views: dict[str, Terms | np.ndarray] = {**scene.weighted, "encoder": embeddings}
     singles = Groups.of_posts(posts, views)
@@ -58,6 +58,7 @@ def tight_groups(scene: Scene, embeddings: np.ndarray, cut: float) -> Grouping:
     def score(pairs: Pairs) -> np.ndarray:
         alike = sum(weight * np.nan_to_num(pairs.dots(name)) for name, weight in weights.items())
         near = np.nan_to_num(np.exp(-pairs.gap_hours / TIME_SCALE_HOURS), nan=0.5)
+        near *= np.nan_to_num(pairs.own_place(), nan=1)
         couples = pairs.groups.sizes[pairs.large] * pairs.groups.sizes[pairs.small]
         return alike / (sum(weights.values()) or 1) / couples * (1 + near) / 2
 

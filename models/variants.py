@@ -42,7 +42,7 @@ def variants_of(course: Course, count: int, rng: np.random.Generator) -> Iterato
         for turn in range(count):
             share = min(1, SAMPLE_POSTS / max((labels != CHATTER).sum(), 1)) * np.exp(rng.uniform(-2, 0))
             chance = share * np.exp(rng.normal(0, 0.7, len(kinds)))
-            chance[kinds == CHATTER] = min(share * rng.choice([0, 0.3, 1.5]), MAX_POSTS / len(posts))
+            chance[kinds == CHATTER] = min(share * rng.choice([0, 0.1, 0.4, 1.5]), MAX_POSTS / len(posts))
             keep = rng.random(len(posts)) < chance[kind] * (2 if turn % 3 == 1 else 1)
             if not known[keep].any():
                 continue

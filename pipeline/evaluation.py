@@ -13,7 +13,7 @@ from hmg.blocks import Block, key_order
 from hmg.errors import InputError
 from hmg.heterograph import LabelNumbers, vectors_of
 from hmg.models import sampling
-from hmg.pipeline.exports import TRAINED_BLOCKS
+from hmg.pipeline.exports import TRAINED_BLOCKS, trained_blocks_of
 from hmg.pipeline.reading import read_table
 from hmg.pipeline.run import Run
 from hmg.pipeline.settings import Settings, given_settings, with_values
@@ -90,7 +90,10 @@ def _found(found: pd.DataFrame | Location) -> tuple[pd.DataFrame, list[Any]]:
         )
     if "event" in table:
         table["event"] = as_strings(table.event, source=name).replace(NO_EVENT, None)
-    return table, table.attrs.get(TRAINED_BLOCKS, [])
+    trained = (
+        found.attrs.get(TRAINED_BLOCKS) if isinstance(found, pd.DataFrame) else trained_blocks_of(Path(found))
+    )
+    return table, trained or []
 
 
 def _labels(labels: pd.DataFrame | Location) -> pd.Series:

@@ -1,5 +1,6 @@
 """The Parquet files that training writes beside its model: predictions and embeddings."""
 
+import json
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -28,11 +29,15 @@ def check_export(files: Sequence[Path], *, overwrite: bool) -> None:
 
 
 def _is_export(file: Path) -> bool:
-    with suppress(OSError, pa.ArrowException):
-        schema = pq.read_schema(file)
-        is_marked = TRAINED_BLOCKS.encode() in (schema.metadata or {}).get(b"PANDAS_ATTRS", b"")
-        return is_marked and set(schema.names) <= {"id", "block", "event", "score", "embedding"}
-    return False
+    columns = {"id", "block", "event", "score", "embedding"}
+    return trained_blocks_of(file) is not None and set(pq.read_schema(file).names) <= columns
+
+
+def trained_blocks_of(file: Path) -> list[Key] | None:
+    """The blocks of an export that its model had been trained on before. None for any other file."""
+    with suppress(OSError, KeyError, TypeError, ValueError, pa.ArrowException):
+        return list(json.loads(pq.read_schema(file).metadata[b"PANDAS_ATTRS"])[TRAINED_BLOCKS])
+    return None
 
 
 def export(table: pd.DataFrame, file: Path, *, trained_blocks: Sequence[Key]) -> None:

@@ -60,8 +60,8 @@ class Model:
         hashes = _post_hashes(posts[posts.event.notna()])
         lowest = hashes[:SKETCH_POSTS]
         weights = np.full(len(lowest), len(hashes) / max(len(lowest), 1), np.float32)
-        self.sketch = np.append(self.sketch, lowest)
-        self.sketch_weights = np.append(self.sketch_weights, weights)
+        self.sketch, first = np.unique(np.append(self.sketch, lowest), return_index=True)
+        self.sketch_weights = np.append(self.sketch_weights, weights)[first]
 
     def was_trained_on(self, posts: pd.DataFrame) -> bool:
         """Whether a tenth or more of `posts` seem to have been trained on, under any ids or block keys."""

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from hmg.pipeline.exports import TRAINED_BLOCKS
 from hmg.store import Store, part_name, reading
 
 ASSIGNMENTS, EVENTS = "assignments.parquet", "events.parquet"
@@ -26,7 +27,9 @@ class Run:
     def assignments(self) -> pd.DataFrame:
         """A row per post: `id`, `block`, `event` or null, and `score`."""
         parts = [self.store.table(part_name(ASSIGNMENTS, part)) for part in self.parts.values()]
-        return pd.concat(parts, ignore_index=True)
+        table = pd.concat(parts, ignore_index=True)
+        table.attrs[TRAINED_BLOCKS] = self.trained_blocks
+        return table
 
     def events(self) -> pd.DataFrame:
         """A row per event, the likeliest and then the largest first."""

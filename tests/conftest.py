@@ -50,6 +50,20 @@ def story(words, count, start, *, hours=1.0, name="s", seed=0):
     return pd.DataFrame({"id": ids, "text": texts, "created_at": times, "author": ids, "event": name})
 
 
+def themes(date):
+    """Each label spans three themes that share only a name."""
+    return pd.concat(
+        story(
+            f"Q{name}{date}z " + " ".join(f"{theme}{name}{date}{word}" for word in "abcdefg"),
+            25,
+            f"2024-05-{date}T{8 + 3 * at:02}:00",
+            name=f"{date}{name}{theme}",
+        ).assign(event=f"{date}{name}")
+        for name in ("k", "m", "p", "t")
+        for at, theme in enumerate(("wo", "xi", "yu"))
+    )
+
+
 def events_by_id(result):
     return result.assignments.set_index("id").event.sort_index()
 

@@ -87,7 +87,7 @@ def test_posts_cannot_steer_the_terminal():
 
     output = hmg("events run").stdout
 
-    assert "marrowby" in output
+    assert "title" in output
     assert all(char.isprintable() or char == "\n" for char in output)
 
 

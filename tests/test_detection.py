@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import events_by_id, story
+from conftest import events_by_id, story, themes
 
 import hmg
 from hmg.pipeline.model import SHIPPED_PATH
@@ -127,10 +127,8 @@ def test_languages_mix_in_one_block():
     assert hmg.evaluate(hmg.detect(table).assignments, table).mean.ari == 1
 
 
-def test_granularity_goes_from_broad_to_narrow(days):
-    counts = [hmg.detect(days[0], granularity=g).assignments.event.value_counts() for g in (0.05, 0.95)]
-
-    assert counts[0].iloc[0] > counts[1].iloc[0]
+def test_granularity_goes_from_whole_stories_to_their_themes():
+    assert [len(hmg.detect(themes(20), granularity=each).events) for each in (0.05, 0.95)] == [4, 12]
 
 
 def test_the_shipped_model_is_small_and_holds_only_numbers():

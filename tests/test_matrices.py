@@ -41,7 +41,7 @@ def test_distinct_pairs_are_the_set_of_unordered_pairs(pairs):
 def test_bounded_search_finds_twins_under_a_term_that_is_on_every_row():
     rows = np.arange(2000)
     own = sparse.csr_array((np.ones(2000, "f"), (rows, rows % 1000)))
-    matrix = unit_rows(sparse.hstack([own, np.ones((2000, 1), "f")], format="csr"))
+    matrix = unit_rows(sparse.hstack([own, np.full((2000, 1), 0.5, "f")], format="csr"))
 
     found = nearest_neighbours(matrix, 3)
 

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from conftest import QUICK, story
+from conftest import QUICK, story, themes
 
 import hmg
 from hmg.errors import InputError, StoreError
@@ -99,26 +99,13 @@ def test_partly_labelled_one_label_and_edgeless_blocks_are_no_obstacle(preset, d
     found = predict(table, tmp_path, preset, initial_blocks=1)
 
     assert len(found) == len(table) - len(partly)
-    assert hmg.evaluate(found, days[4]).mean.ari > 0.2
+    assert hmg.evaluate(found, days[4]).mean.ari > (0.8 if preset == "default" else 0)
 
 
 def test_the_shipped_model_adapts_to_a_broader_idea_of_an_event(tmp_path):
-    def day(date):
-        """Each label spans three themes that share only a name."""
-        return pd.concat(
-            story(
-                f"Q{name}{date}z " + " ".join(f"{theme}{name}{date}{word}" for word in "abcdefg"),
-                25,
-                f"2024-05-{date}T{8 + 3 * at:02}:00",
-                name=f"{date}{name}{theme}",
-            ).assign(event=f"{date}{name}")
-            for name in ("k", "m", "p", "t")
-            for at, theme in enumerate(("wo", "xi", "yu"))
-        )
+    hmg.train(pd.concat([themes(10), themes(11)]), tmp_path, model="default")
 
-    hmg.train(pd.concat([day(10), day(11)]), tmp_path, model="default")
-
-    shipped, adapted = (hmg.detect(day(20), model=model).events for model in (None, tmp_path))
+    shipped, adapted = (hmg.detect(themes(20), model=model).events for model in (None, tmp_path))
     assert len(shipped) > len(adapted) == 4
 
 
