@@ -162,6 +162,8 @@ def detect(inputs: tuple[Path, ...], output: Path, **options: Any) -> None:
     click.echo(f"Added {result.added:,} post(s) to {output}, and skipped {result.skipped:,} already there.")
     if result.undated:
         click.echo(f"{result.undated:,} post(s) had no time, and joined the newest block.")
+    if result.textless:
+        click.echo(f"{result.textless:,} post(s) had no text. If they should, name its column 'text'.")
     if result.added:
         click.echo(f"List the events with: hmg events {output}")
 

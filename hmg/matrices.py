@@ -1,5 +1,6 @@
 """Row-wise operations on sparse or dense matrices that never form a rows-by-rows product."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -8,7 +9,7 @@ from scipy import sparse
 
 Matrix = Any  # A scipy CSR array or a two-dimensional NumPy array.
 
-THREADS = 2
+THREADS = min(os.cpu_count() or 1, 8)
 _CHUNK_VALUES = 2_000_000
 
 

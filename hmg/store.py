@@ -138,10 +138,12 @@ class Writer(Store):
         for name in self.manifest.get("stale", []):
             if (self.path / name).resolve().is_relative_to(self.path.resolve()):
                 (self.path / name).unlink(missing_ok=True)
-        with suppress(FileNotFoundError):
-            shutil.rmtree(self.path / _STAGING)
-        if not self.commits:
-            (self.path / _STAGING).mkdir()  # Marks the folder as ours until it has a manifest.
+        staging = self.path / _STAGING
+        staging.mkdir(exist_ok=True)
+        for entry in staging.iterdir():
+            shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+        if self.commits:  # Until there is a manifest, it marks the folder as ours.
+            staging.rmdir()
 
 
 @contextmanager

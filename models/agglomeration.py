@@ -9,7 +9,6 @@ from hmg.models.groups import Groups
 from hmg.models.similarity import Pairs
 
 Candidates = tuple[np.ndarray, np.ndarray]
-NEAR_BEST = 0.8
 MAX_ROUNDS = 60
 
 
@@ -20,13 +19,14 @@ def agglomerate(
     *,
     threshold: float,
     floor: float,
+    near_best: float,
     search: Callable[[Groups, np.ndarray], Candidates] | None = None,
 ) -> tuple[np.ndarray, Groups]:
     """Merge until no pair scores above `threshold`. Return each group's new number, and the new groups.
 
     In a round, a group joins its best partner if that is the larger of the two, is not itself moving, and
-    has no far better offer. A pair that scores below `floor` is forgotten unless one side has just grown.
-    `search` finds more candidates for the groups that have.
+    scores this pair at least `near_best` of its own best. A pair that scores below `floor` is forgotten,
+    unless one side has just grown and there is a `search`, which finds more candidates for such groups.
     """
     labels, grown = np.arange(len(groups)), np.arange(len(groups))
     left, right = candidates
@@ -41,7 +41,7 @@ def agglomerate(
         passed = scores > threshold
         if not passed.any():
             break
-        moving, staying = _moves(large[passed], small[passed], scores[passed], len(groups))
+        moving, staying = _moves(large[passed], small[passed], scores[passed], len(groups), near_best)
         target = np.arange(len(groups))
         target[moving] = staying
         renumber = (np.cumsum(target == np.arange(len(groups))) - 1)[target]
@@ -54,11 +54,13 @@ def agglomerate(
     return labels, groups
 
 
-def _moves(large: np.ndarray, small: np.ndarray, scores: np.ndarray, count: int) -> Candidates:
+def _moves(
+    large: np.ndarray, small: np.ndarray, scores: np.ndarray, count: int, near_best: float
+) -> Candidates:
     best = np.zeros(count, np.float32)
     np.maximum.at(best, large, scores)
     np.maximum.at(best, small, scores)
-    chosen = (scores >= best[small]) & (scores >= NEAR_BEST * best[large])
+    chosen = (scores >= best[small]) & (scores >= near_best * best[large])
     moving, first = np.unique(small[chosen], return_index=True)
     staying = large[chosen][first]
     settled = ~np.isin(staying, moving)

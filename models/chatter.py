@@ -1,6 +1,7 @@
 """What tells an event from chatter, in terms that do not depend on the language or the collection."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -25,22 +26,36 @@ EVENT_FEATURES = (
     "loose",
 )
 MIN_WITNESSES = 1.5
+# A block with fewer posts and fewer hours has no rhythm to stand out from, so `burst` is missing.
+RHYTHM_POSTS, RHYTHM_HOURS = 50, 8.0
+STORM_ACCOUNTS = 10
+STORM_WORDS = 3
+STORM_SCORE = 0.55
 
 
-def witnesses(posts: pd.DataFrame, evidence: Evidence, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each group, how many accounts stand behind it, and how many voices it has.
+@dataclass(frozen=True)
+class Witnesses:
+    """Who stands behind each group."""
 
-    Accounts are counted by the inverse Simpson index, so one that writes nine posts in ten still makes
-    barely more than one. A post with no author is its own account, as is a photo with no text.
-    Each distinct text is one voice, and the accounts that copy it add only their logarithm.
-    """
+    accounts: np.ndarray  # By the inverse Simpson index: one that writes nine posts in ten makes 1.2.
+    voices: np.ndarray  # One per distinct text, plus the logarithm of the accounts that copy it.
+    storm: (
+        np.ndarray
+    )  # Whether the group is mostly copies of a text, longer than a greeting, by many accounts.
+
+
+def witnesses(posts: pd.DataFrame, evidence: Evidence, members: np.ndarray) -> Witnesses:
+    """A post with no author is its own account, as is a photo with no text."""
     account = pd.factorize(accounts(posts).mask(posts.text == ""))[0]
     account = np.where(account < 0, np.arange(len(posts)) + account.max() + 1, account)
     said = pd.DataFrame({"row": evidence.original, "account": account}).drop_duplicates()
     said["group"] = members[said.row]
     each = said.groupby(["group", "account"]).size()
-    count = each.groupby("group").sum() ** 2 / (each**2).groupby("group").sum()
-    return count.to_numpy(), np.bincount(members, 1 + np.log(np.bincount(said.row)))
+    effective = each.groupby("group").sum() ** 2 / (each**2).groupby("group").sum()
+    copies = np.bincount(said.row)
+    stormy = (copies >= STORM_ACCOUNTS) & (np.diff(evidence.terms["word"].matrix.indptr) >= STORM_WORDS)
+    storm = np.bincount(members, copies * stormy) > np.bincount(members, copies) / 2
+    return Witnesses(effective.to_numpy(), np.bincount(members, 1 + np.log(copies)), storm)
 
 
 def event_features(
@@ -52,11 +67,13 @@ def event_features(
     novelty = np.append(evidence.novelty, np.nan)[words]
     worded = groups.counts["word"]
     couples = np.where(worded > 1, worded * (worded - 1), np.nan)
-    burst = time_focus(membership(members), hours_of(evidence.posts).to_numpy())
+    hours = hours_of(evidence.posts)
+    has_rhythm = len(hours) >= RHYTHM_POSTS or hours.max() - hours.min() >= RHYTHM_HOURS
+    timed = (groups.counts["time"] > 1) & has_rhythm
     columns = {
         "voices": np.log(voices),
         "cohesion": np.sqrt(((squared_norms(groups.sums["word"]) - worded) / couples).clip(min=0)),
-        "burst": np.where(groups.counts["time"] > 1, burst, np.nan),
+        "burst": np.where(timed, time_focus(membership(members), hours.to_numpy()), np.nan),
         "novelty": (novelty * word_shares).sum(axis=1) / word_shares.sum(axis=1).clip(min=1e-9),
         "first_word": word_shares[:, 0],
         "last_word": word_shares[:, -1],

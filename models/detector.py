@@ -15,7 +15,14 @@ from hmg.heterograph import UNKNOWN
 from hmg.matrices import unit_rows
 from hmg.models import merging
 from hmg.models.arrays import Arrays, prefixed, set_weights, under, weights_of
-from hmg.models.chatter import EVENT_FEATURES, MIN_WITNESSES, event_examples, event_features, witnesses
+from hmg.models.chatter import (
+    EVENT_FEATURES,
+    MIN_WITNESSES,
+    STORM_SCORE,
+    event_examples,
+    event_features,
+    witnesses,
+)
 from hmg.models.contract import (
     NONE,
     REMEMBERED_TERMS,
@@ -46,6 +53,7 @@ TRAINER = TrainerConfig(
     epochs=10,
     patience=3,
     batch_posts=384,
+    whole_graph=True,  # With 12 neighbours each, a batch alone would have few edges.
     max_batches=2,
     validate_by="loss",
     learning_rate=0.02,
@@ -99,12 +107,16 @@ class GraphDetector:
         evidence = gather_evidence(posts, [memory.counts for memory in past])
         tight = self._tight(self._scene(evidence), max(1, 2 * granularity))
         found = self._merge(tight, granularity)
-        accounts, voices = witnesses(posts, evidence, found.members)
-        scores = voices / (voices + 1)
+        behind = witnesses(posts, evidence, found.members)
+        scores = behind.voices / (behind.voices + 1)
         if self.filter.svm:
-            features = event_features(evidence, found.members, found.groups, voices, self.filter.features)
+            features = event_features(
+                evidence, found.members, found.groups, behind.voices, self.filter.features
+            )
             scores = self.filter.svm(features)
-        scores[accounts < MIN_WITNESSES] = 0
+        # The filter sees a storm as a single post, and labelled corpora hold too few to teach it better.
+        scores = np.maximum(scores, STORM_SCORE * behind.storm)
+        scores[behind.accounts < MIN_WITNESSES] = 0
 
         links = np.full(len(scores), NONE)
         if recent := unexpired(past, hours_of(posts).min()):
@@ -182,10 +194,10 @@ class GraphDetector:
         for variant, each in tight.items():
             found, hours = self._merge(each, 0.5), hours_of(variant.posts)
             labels = group_labels(found.members, variant.labels, len(found.groups))[0]
-            accounts, voices = witnesses(variant.posts, variant.evidence, found.members)
-            witnessed = np.where(accounts >= MIN_WITNESSES, labels, UNKNOWN)
+            behind = witnesses(variant.posts, variant.evidence, found.members)
+            witnessed = np.where(behind.accounts >= MIN_WITNESSES, labels, UNKNOWN)
             features = event_features(
-                variant.evidence, found.members, found.groups, voices, self.filter.features
+                variant.evidence, found.members, found.groups, behind.voices, self.filter.features
             )
             yield (
                 event_examples(features, witnessed, found.groups.sizes),

@@ -98,12 +98,13 @@ def _originals(posts: pd.DataFrame) -> np.ndarray:
     return pd.factorize(numbers)[0]
 
 
-def hour_bins(hours: np.ndarray, width: float) -> sparse.csr_array:
+def hour_bins(hours: np.ndarray, width: float) -> Terms:
     """Unit rows that split each time over two bins, so that the rows of near times have a high cosine."""
     rows = np.flatnonzero(~np.isnan(hours))
     bins, part = np.divmod(hours[rows] / width, 1)
     values = np.sqrt(np.concatenate([1 - part, part]))
-    return from_hashes(np.tile(rows, 2), np.concatenate([bins, bins + 1]), len(hours), values).matrix
+    names = np.concatenate([bins, bins + 1]).astype(np.int64).view(np.uint64)
+    return from_hashes(np.tile(rows, 2), names, len(hours), values)
 
 
 def time_focus(members: sparse.csr_array, hours: np.ndarray) -> np.ndarray:
@@ -111,7 +112,7 @@ def time_focus(members: sparse.csr_array, hours: np.ndarray) -> np.ndarray:
 
     It is near 0 for posts that follow the block's own rhythm and for rows with few posts, and up to 1.
     """
-    bins = hour_bins(hours, 2.0)
+    bins = hour_bins(hours, 2.0).matrix
     timed = (~np.isnan(hours)).astype(np.float32)
     count, usual = members @ timed, ((bins.sum(axis=0) / max(timed.sum(), 1)) ** 2).sum()
     closeness = (squared_norms(members @ bins) - count) / (count * (count - 1)).clip(min=1)

@@ -36,9 +36,11 @@ def choose_links(
     """For each new group, the event number of its best pair above `threshold` or NONE, and that score."""
     events = np.concatenate([memory.events for memory in recent])
     count = len(pairs.groups) - len(events)
-    best = (ranks_within(pairs.small, scores) == 0) & (scores > threshold)
-    # An event goes on in one group, and in any scraps. Otherwise one day's wrong merge would be repeated.
     sizes = pairs.groups.sizes[pairs.small]
+    # A scrap is far likelier to be the tail of an event than an event of its own.
+    bar = np.where(sizes < FEW_POSTS, threshold / 3, threshold)
+    best = (ranks_within(pairs.small, scores) == 0) & (scores > bar)
+    # An event goes on in one group, and in any scraps. Otherwise one day's wrong merge would be repeated.
     best &= (ranks_within(events[pairs.large], best * sizes * scores) == 0) | (sizes < FEW_POSTS)
     links, strength = np.full(count, NONE), np.zeros(count)
     links[pairs.small[best] - len(events)] = events[pairs.large[best]]

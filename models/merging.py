@@ -20,11 +20,11 @@ MERGE_FEATURES = (
     *("word_profile", "word_best_large", "word_best_small", "word_head_small"),
     *("word_echo_large", "word_echo_small", "entity_echo_large", "entity_echo_small"),
     *("entity_profile", "entity_top_large", "entity_top_small", "entity_head_large"),
-    *("user_mean", "time", "own_place", "vector", "loose", "size_large", "size_small"),
+    *("user", "user_mean", "time", "hours", "own_place", "vector", "loose", "size_large", "size_small"),
 )
 CANDIDATES = 8
 SEARCH_TERMS = 40
-SIZE_POWER = 0.35
+SIZE_POWER = 0.5
 EXPLORING_THRESHOLD = 0.25
 NO_PAIRS = (np.zeros(0, np.int64), np.zeros(0, np.int64))
 
@@ -48,7 +48,9 @@ def merge(
     groups: Groups, score: Callable[[Pairs], np.ndarray], threshold: float
 ) -> tuple[np.ndarray, Groups]:
     """Each tight group's number among the merged groups, and those."""
-    return agglomerate(groups, NO_PAIRS, score, threshold=threshold, floor=threshold / 10, search=_search)
+    return agglomerate(
+        groups, NO_PAIRS, score, threshold=threshold, floor=threshold / 10, near_best=0.95, search=_search
+    )
 
 
 def untaught(pairs: Pairs) -> np.ndarray:

@@ -131,7 +131,7 @@ class Pairs:
         return 1 - np.log((10 * km).clip(min=1)) / np.log(10 * np.pi * EARTH_RADIUS_KM)
 
     def own_place(self) -> np.ndarray:
-        """`place`, where most posts of both groups have one. A few stray geotags only show where authors are."""
+        """`place`, where most posts of both groups have one. Stray geotags only show where authors are."""
         placed = self.groups.counts["place"] > self.groups.sizes / 2
         return np.where(placed[self.large] & placed[self.small], self.place(), np.nan)
 
@@ -162,6 +162,7 @@ def head_terms(groups: Groups, view: str) -> tuple[np.ndarray, np.ndarray]:
 # Roots spread out the low cosines, where most decisions fall.
 FEATURES: dict[str, Callable[[Pairs], np.ndarray]] = {
     "time": Pairs.time,
+    "hours": lambda p: p.centroid_cosine("hours"),
     "separation": Pairs.separation,
     "place": Pairs.place,
     "own_place": Pairs.own_place,
@@ -183,6 +184,7 @@ FEATURES: dict[str, Callable[[Pairs], np.ndarray]] = {
     "entity_echo_small": lambda p: p.echo("entity_posts", "small")[0],
     "entity_top_large": lambda p: p.echo("entity_posts", "large")[1],
     "entity_top_small": lambda p: p.echo("entity_posts", "small")[1],
+    "user": lambda p: np.sqrt(p.centroid_cosine("user")),
     "user_mean": lambda p: np.sqrt(p.mean_cosine("user")),
     "loose": lambda p: np.full(len(p.large), loose_share(p.groups)),
     "size_large": lambda p: np.log(p.groups.sizes[p.large]),

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from hmg.backend import DGLGraph
+from hmg.blocks import hours_of
 from hmg.heterograph import heterograph, vectors_of
 from hmg.matrices import keep_values, unit_rows
 from hmg.models.agglomeration import agglomerate
-from hmg.models.evidence import Evidence, grams_of
+from hmg.models.evidence import Evidence, grams_of, hour_bins
 from hmg.models.groups import Groups
 from hmg.models.similarity import Pairs
 from hmg.relations import COMBINED, GraphConfig, find_edges
@@ -49,7 +50,7 @@ def build_scene(evidence: Evidence, word_weights: np.ndarray, config: GraphConfi
 
 
 def tight_groups(scene: Scene, embeddings: np.ndarray, cut: float) -> Grouping:
-    """Average linkage along the graph's edges, on the views' mean cosine, damped by distance in time and place."""
+    """Average linkage along the graph's edges, on the views' mean cosine, damped by time and place."""
     posts = scene.evidence.posts
     views: dict[str, Terms | np.ndarray] = {**scene.weighted, "encoder": embeddings}
     singles = Groups.of_posts(posts, views)
@@ -63,9 +64,12 @@ def tight_groups(scene: Scene, embeddings: np.ndarray, cut: float) -> Grouping:
         return alike / (sum(weights.values()) or 1) / couples * (1 + near) / 2
 
     sources, targets = (ends.numpy() for ends in scene.graph.edges(etype=COMBINED))
-    members, groups = agglomerate(singles, (sources, targets), score, threshold=cut, floor=cut / 2)
+    members, groups = agglomerate(
+        singles, (sources, targets), score, threshold=cut, floor=cut / 2, near_best=0.8
+    )
 
     views = {"loose": (groups.sizes <= LOOSE_POSTS)[members, None].astype(np.float32)}
+    views["hours"] = hour_bins(hours_of(posts).to_numpy(), 3.0)
     for name in ("word", "entity"):
         terms = scene.evidence.terms[name]
         shared = scene.evidence.counts[name].counts[terms.matrix.indices] >= SHARED_TERM_POSTS

@@ -24,6 +24,7 @@ class TrainerConfig:
     epochs: int = 15
     patience: int = 5  # Epochs without a better validation score before training stops.
     batch_posts: int = 1000
+    whole_graph: bool = False  # Whether the encoder sees all posts, or only a batch and the edges within it.
     max_batches: int | None = None  # Per graph and epoch.
     validation_share: float = 0.2
     validate_by: str = "nmi"  # Or "loss".
@@ -89,8 +90,8 @@ class Trainer:
     def fit(self, graphs: Sequence[DGLGraph], *, seed: int = 0, rate_factor: float = 1.0) -> list[float]:
         """Train on the posts with a known `label`, and keep the weights of the best epoch.
 
-        The encoder sees a whole graph, and the losses one batch of its posts. Returns the validation
-        score of each epoch; higher is better. Graphs without two different labels are passed over.
+        Returns the validation score of each epoch; higher is better. Graphs without two different labels
+        are passed over.
         """
         config, rng = self.config, np.random.default_rng(seed)
         splits = [split for graph in graphs if (split := self._split(graph, rng))]
@@ -107,9 +108,11 @@ class Trainer:
             while len(scores) < config.epochs:
                 for graph, batch in self._batches(splits, rng):
                     optimizer.zero_grad()
-                    self._loss(
-                        _forward(self.encoder.train(), graph)[batch], graph.ndata["label"][batch]
-                    ).backward()
+                    if config.whole_graph:
+                        embeddings = _forward(self.encoder.train(), graph)[batch]
+                    else:
+                        embeddings = _forward(self.encoder.train(), graph.subgraph(torch.from_numpy(batch)))
+                    self._loss(embeddings, graph.ndata["label"][batch]).backward()
                     optimizer.step()
                 scores.append(float(np.mean([self._validate(graph, held) for graph, _, held in splits])))
                 best = len(scores) - 1 - int(np.argmax(scores[::-1]))

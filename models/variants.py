@@ -30,8 +30,8 @@ class Variant:
 def variants_of(course: Course, count: int, rng: np.random.Generator) -> Iterator[Variant]:
     """For each block with labels: `count` altered samples of it, then the block itself, up to MAX_POSTS.
 
-    The samples have events of other sizes and other amounts of chatter. In turn they also have no
-    history, a name that several events share, or nothing but their words.
+    The samples have events of other sizes and other amounts of chatter. In turn they also have longer
+    posts and no history, a name that several events share, or nothing but their words.
     """
     history = [memory.counts for memory in course.past]
     for posts, labels in course.blocks:
@@ -47,13 +47,9 @@ def variants_of(course: Course, count: int, rng: np.random.Generator) -> Iterato
             if not known[keep].any():
                 continue
             part, truth = posts[keep].reset_index(drop=True), labels[keep]
-            if turn % 3 == 1:
-                part = _with_celebrity(part, truth, rng)
-            elif turn % 3 == 2:
-                part = _bare(part)
-            yield _variant(
-                part, truth, history if turn % 3 == 1 else [], rng.uniform(0.9, 1.5), is_whole=False
-            )
+            part = (_wordy, _with_celebrity, _bare)[turn % 3](part, truth, rng)
+            past = history if turn % 3 == 1 else []
+            yield _variant(part, truth, past, rng.uniform(0.9, 1.5), is_whole=False)
         # Labelled posts come first where there is not room for all.
         rows = np.sort(np.argsort(rng.random(len(posts)) - known)[:MAX_POSTS])
         whole = _variant(posts.iloc[rows].reset_index(drop=True), labels[rows], history, 1, is_whole=True)
@@ -69,7 +65,16 @@ def _variant(
     return Variant(posts, evidence, distinct, cut_factor, is_whole)
 
 
-def _bare(posts: pd.DataFrame) -> pd.DataFrame:
+def _wordy(posts: pd.DataFrame, labels: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
+    """Pad the posts with random words of the block, as where posts are longer and ramble more."""
+    rows, words = flatten(posts.words)
+    vocabulary, count = words.unique(), round(len(words) * rng.uniform(0.5, 1))
+    rows = np.append(rows, rng.integers(len(posts), size=count))
+    padding = vocabulary.take(rng.integers(max(len(vocabulary), 1), size=count))
+    return posts.assign(words=gather(rows, pa.concat_arrays([words, padding]), len(posts)))
+
+
+def _bare(posts: pd.DataFrame, labels: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
     nothing = pd.Series([[]] * len(posts), dtype=posts.words.dtype)
     return posts.assign(
         created_at=posts.created_at.where(np.zeros(len(posts), bool)),

@@ -120,10 +120,10 @@ class Appender:
     def _state(self, block: Block, entry: Entry) -> State:
         past = past_of(self.writer, block)
         return State(
-            self._model(entry["model"]), past, self.manifest["next_event"], self.manifest["granularity"]
+            self.model(entry["model"]), past, self.manifest["next_event"], self.manifest["granularity"]
         )
 
-    def _model(self, number: int) -> Model:
+    def model(self, number: int) -> Model:
         if number not in self.models:
             about = self.manifest["models"][number]
             self.models[number] = Model.read(self.writer, about, model_name(number), self.encoder)
@@ -147,7 +147,7 @@ class Appender:
             part,
             outcome.memory,
             undated=bool(block.posts.created_at.isna().any()),
-            trained_on=self._model(entry["model"]).was_trained_on(block.posts),
+            trained_on=self.model(entry["model"]).was_trained_on(block.posts),
         )
         others = [other for other in self.manifest["blocks"] if other["key"] != block.key]
         blocks = sorted([*others, entry], key=lambda each: key_order(each["key"]))

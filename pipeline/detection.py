@@ -30,6 +30,7 @@ class Detection:
     added: int
     skipped: int  # Posts that the run already had.
     undated: int  # Posts without a time, among posts with one; they joined the newest block.
+    textless: int  # Posts with an empty text.
 
     @cached_property
     def assignments(self) -> pd.DataFrame:
@@ -72,6 +73,7 @@ def detect(
         blocks = _new_blocks(posts, appender)
         if wanted:
             _adopt(wanted, appender)
+        appender.model(manifest["model"]).check_sizes(blocks)
         for block in progress(blocks, "Detecting"):
             appender.add(block)
         if manifest["model"] != writer.manifest["model"]:
@@ -79,7 +81,8 @@ def detect(
     added = sum(len(block.posts) for block in blocks)
     timed = "block" not in posts and posts.created_at.notna().any()
     undated = sum(int(block.posts.created_at.isna().sum()) for block in blocks if timed)
-    return Detection(Run(Path(output)), added, len(posts) - added, undated)
+    textless = sum(int((block.posts.text == "").sum()) for block in blocks)
+    return Detection(Run(Path(output)), added, len(posts) - added, undated, textless)
 
 
 def _next_manifest(

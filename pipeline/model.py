@@ -1,5 +1,6 @@
 """A model: a detector, what it needs from extraction, and a record of what it was trained on."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from hashlib import blake2b
 from pathlib import Path
@@ -9,9 +10,11 @@ import numpy as np
 import pandas as pd
 from torch import nn
 
+from hmg.blocks import Block
 from hmg.errors import InputError, StoreError
 from hmg.models.arrays import Arrays, prefixed, under
 from hmg.models.contract import Detector
+from hmg.models.dense_linkage import check_size
 from hmg.models.detector import DetectorConfig, GraphDetector
 from hmg.models.paper_detector import PaperConfig, PaperDetector
 from hmg.models.sampling import SimilarityConfig
@@ -54,6 +57,11 @@ class Model:
         return cls(
             preset, detector(with_values(defaults(), config), seed=seed, encoder=encoder), encoder_class=name
         )
+
+    def check_sizes(self, blocks: Sequence[Block]) -> None:
+        """Refuse blocks that are too large for the preset, before any work is done."""
+        if self.preset == "paper":
+            check_size(max((len(block.posts) for block in blocks), default=0))
 
     def record(self, posts: pd.DataFrame) -> None:
         """Note that the labelled ones of a block's `posts` were trained on."""

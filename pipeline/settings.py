@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, is_dataclass, replace
+from pathlib import Path
 from typing import Any, TypeVar
 
 from hmg.blocks import BlockConfig
@@ -22,6 +23,9 @@ class Settings(BlockConfig, ExtractionConfig):
 def given_settings(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options that have a value, checked."""
     given = {name: str(value) for name, value in options.items() if value is not None}
+    for name in PRETRAINED:  # A run or model is used again later, from any working folder.
+        if name in given and Path(given[name]).is_dir():
+            given[name] = str(Path(given[name]).resolve())
     with_values(Settings(), given)
     return given
 

@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -80,6 +79,9 @@ def train(
             raise InputError(
                 f"The window must be at least 1 and the seed at least 0, not {window} and {seed}."
             )
+        if embeddings and start.preset == "similarity":
+            raise InputError("The similarity preset makes no embeddings. Leave out --embeddings.")
+        start.check_sizes(blocks)
         job = Job(blocks, labels, settings, initial, window, seed, bool(embeddings))
 
         in_place = model is not None and Path(model).resolve() == path.resolve()
@@ -88,6 +90,8 @@ def train(
         )
         name = digest(blocks, settings, initial, window, seed, origin, start.encoder_class)
         if writer.manifest.get("job") == name and in_place:
+            if not all(file.exists() for file in exports.values()):
+                raise InputError(f"{path} has already learned these posts, so it cannot predict them unseen.")
             shutil.rmtree(path / CHECKPOINT, ignore_errors=True)
             return start
         if writer.manifest and writer.manifest.get("job") != name and not (in_place or overwrite):
@@ -104,8 +108,7 @@ def train(
                 parts = [checkpoint.table(part_name(table, part)) for part in range(initial, len(blocks))]
                 export(pd.concat(parts, ignore_index=True), file, trained_blocks=marked)
         writer.commit({"job": name, "model": trained.put(writer)})
-        with suppress(OSError):
-            shutil.rmtree(path / CHECKPOINT)
+        shutil.rmtree(path / CHECKPOINT, ignore_errors=True)
     return trained
 
 

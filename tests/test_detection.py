@@ -116,6 +116,30 @@ def test_a_repost_storm_is_one_story_and_ranks_below_independent_witnesses(days)
     assert found.score[storm.id].max() < found.score[flood.id].min()
 
 
+def test_a_file_of_nothing_but_copies_is_one_event_but_a_greeting_is_none():
+    table = pd.DataFrame({"text": ["Huge fire at the Pellwick warehouse"] * 5000 + ["good morning"] * 12})
+
+    assert hmg.detect(table).events.posts.tolist() == [5000]
+
+
+@pytest.mark.parametrize("times", [None, pd.date_range("2024-05-06T10:00", periods=8, freq="7min")])
+def test_a_handful_of_posts_is_enough(times):
+    texts = [
+        "Huge fire at the Pellwick warehouse in Dunmarrow",
+        "Firefighters battle warehouse fire in Dunmarrow tonight",
+        "Smoke over Dunmarrow as Pellwick warehouse burns",
+        "Mayor Edda Thrandle resigns over expenses",
+        "Thrandle quits as mayor after expenses scandal",
+        "Ostraven mayor Thrandle has resigned",
+        "my cat is asleep on the keyboard",
+        "anyone know a good soup recipe",
+    ]
+
+    found = hmg.detect(pd.DataFrame({"id": range(8), "text": texts, "created_at": times})).assignments
+
+    assert found.event.fillna("none").tolist() == ["e1"] * 3 + ["e2"] * 3 + ["none"] * 2
+
+
 def test_languages_mix_in_one_block():
     stories = [
         story(FLOOD, 20, "2024-05-06T10:00", name="en"),

@@ -135,6 +135,7 @@ def test_a_researchers_encoder_is_trained_saved_and_restored(posts, tmp_path):
         ({}, {"initial_blocks": 9, "predictions": "p.parquet"}, "none to predict"),
         ({}, {"window": 0}, "at least 1"),
         ({}, {"model": "default", "preset": "paper"}, "keeps its preset"),
+        ({}, {"preset": "similarity", "embeddings": "e.parquet"}, "no embeddings"),
         ({}, {"config": {"depth": 3}}, "no setting 'depth'"),
     ],
 )
@@ -145,6 +146,16 @@ def test_hopeless_training_is_refused_and_leaves_nothing(
 
     with pytest.raises(InputError, match=message):
         hmg.train(posts.assign(**change), "model", **options)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_block_too_large_for_the_paper_preset_is_refused_before_any_work(posts, tmp_path):
+    huge = pd.DataFrame(
+        {"text": "hello", "id": range(20_001), "created_at": pd.Timestamp("2024-06-01", tz="UTC")}
+    )
+
+    with pytest.raises(InputError, match="limited to 20,000"):
+        hmg.train(pd.concat([posts, huge]), tmp_path, preset="paper")
     assert not list(tmp_path.iterdir())
 
 
