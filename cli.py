@@ -1,5 +1,6 @@
 """The `hmg` command. Each subcommand turns its options into one call, and prints the result."""
 
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,8 +15,21 @@ PATH = click.Path(path_type=Path)
 LISTED_EVENTS = 20
 
 
+class _Notes(logging.Handler):
+    """Prints what the package says about its input."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from hmg.pipeline.display import plain
+
+        click.echo(plain(record.getMessage()), err=True)
+
+
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        notes, logger = _Notes(), logging.getLogger("hmg")
+        logger.addHandler(notes)
+        logger.setLevel(logging.INFO)
+        ctx.call_on_close(lambda: logger.removeHandler(notes))
         try:
             return super().invoke(ctx)
         except HmgError as error:
@@ -33,6 +47,31 @@ def _together(*decorators: Decorator) -> Decorator:
     return apply
 
 
+def _pairs(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> dict[str, str] | None:
+    if wrong := [value for value in values if "=" not in value]:
+        raise click.BadParameter(f"{wrong[0]!r} has no '='. Write it like text=body.")
+    return dict(value.split("=", 1) for value in values) or None
+
+
+_reading = _together(
+    click.option(
+        "--column",
+        "columns",
+        multiple=True,
+        metavar="FIELD=COLUMN",
+        callback=_pairs,
+        help="Take a field from this column, like text=body. May be repeated.",
+    ),
+    click.option("--encoding", metavar="NAME", help="Like cp1252 or utf-16. UTF-8 by default."),
+    click.option(
+        "--date-order",
+        type=click.Choice(["day-first", "month-first"]),
+        help="How to read dates like 01/02/2024, where the column does not settle it.",
+    ),
+)
+_labels = click.option("--labels", metavar="FILE", type=PATH, help="A separate table of ids and events.")
+
+
 def _files(output: str) -> Decorator:
     """The inputs, the output folder, and how posts are cut and read."""
     return _together(
@@ -41,6 +80,7 @@ def _files(output: str) -> Decorator:
         click.option(
             "--block", metavar="LENGTH", help="Like 6h, 1d or 1w. Days by default; a block column wins."
         ),
+        click.option("--first-block", metavar="LENGTH", help="Another length for the first block, like 7d."),
         click.option(
             "--timezone",
             metavar="NAME",
@@ -55,6 +95,7 @@ def _files(output: str) -> Decorator:
             help="A trained spaCy pipeline, for entities and vectors.",
         ),
         click.option("--text-encoder", metavar="NAME", help="A sentence-transformers model, for vectors."),
+        _reading,
     )
 
 
@@ -114,6 +155,7 @@ def demo(output: Path | None) -> None:
 
 @main.command()
 @_files("CORPUS")
+@_labels
 @_overwrite
 def preprocess(inputs: tuple[Path, ...], output: Path, **options: Any) -> None:
     """Extract terms and build graphs, as Parquet for reuse."""
@@ -123,6 +165,7 @@ def preprocess(inputs: tuple[Path, ...], output: Path, **options: Any) -> None:
 
 @main.command()
 @_files("MODEL")
+@_labels
 @click.option("--preset", type=click.Choice(["default", "paper", "similarity"]), help="The system to train.")
 @click.option("--model", metavar="MODEL", help="Go on from this model; `default` names the shipped one.")
 @click.option(

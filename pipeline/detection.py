@@ -3,8 +3,7 @@
 import json
 import re
 import tempfile
-from dataclasses import asdict, dataclass
-from functools import cached_property
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -15,30 +14,12 @@ from hmg.blocks import Block, Key, split_blocks
 from hmg.errors import InputError
 from hmg.pipeline.appending import Appender, model_name
 from hmg.pipeline.model import SHIPPED, Model, load_model
+from hmg.pipeline.result import Detection
 from hmg.pipeline.run import Run
 from hmg.pipeline.settings import Settings, agree, given_settings
 from hmg.pipeline.sources import Inputs, Location, Source, progress
 from hmg.pipeline.stream import GRANULARITY, check_granularity
 from hmg.store import Writer, reading, writing
-
-
-@dataclass(frozen=True)
-class Detection:
-    """What one call added. The tables are those of the whole run, and are read when first used."""
-
-    run: Run
-    added: int
-    skipped: int  # Posts that the run already had.
-    undated: int  # Posts without a time, among posts with one; they joined the newest block.
-    textless: int  # Posts with an empty text.
-
-    @cached_property
-    def assignments(self) -> pd.DataFrame:
-        return self.run.assignments()
-
-    @cached_property
-    def events(self) -> pd.DataFrame:
-        return self.run.events()
 
 
 def detect(
