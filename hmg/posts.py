@@ -17,7 +17,20 @@ from hmg.times import MISSING_MARKS, parse_times, quoted, refuse_rows
 
 NO_EVENT = "-1"
 MAX_TEXT_CHARACTERS = 100_000
-COLUMNS = ("id", "text", "created_at", "author", "event", "tags", "lat", "lon", "lang", "block")
+COLUMNS = (
+    "id",
+    "text",
+    "created_at",
+    "author",
+    "event",
+    "tags",
+    "lat",
+    "lon",
+    "lang",
+    "url",
+    "place",
+    "block",
+)
 TAGS_DTYPE = pd.ArrowDtype(pa.list_(pa.string()))
 ALIASES = {  # In order of preference.
     "id": "id_str tweet_id post_id",
@@ -66,6 +79,8 @@ def clean_posts(frame: pd.DataFrame, *, timezone: str = "UTC", source: str = "th
             "lat": _degrees(column("lat"), 90, source),
             "lon": _degrees(column("lon"), 180, source),
             "lang": _languages(column("lang"), source),
+            "url": _names(column("url")),
+            "place": _names(column("place")),
         }
     )
     if "block" in frame:
@@ -142,7 +157,11 @@ def drop_repeats(posts: pd.DataFrame, *, source: str = "the posts") -> pd.DataFr
 
 def _canonical_order(posts: pd.DataFrame) -> pd.Index:
     """Order rows that share a text by their other values. Labels only part rows that look the same."""
-    names = [name for name in ("created_at", "block", "author", "lat", "lon", "lang") if name in posts]
+    names = [
+        name
+        for name in ("created_at", "block", "author", "lat", "lon", "lang", "url", "place")
+        if name in posts
+    ]
     others = posts.loc[:, ~posts.columns.isin(COLUMNS)]
     keys = [*(posts[name] for name in names), _joined(posts["tags"]), posts["event"]]
     keys += [column.astype(object).map(ascii) for _, column in others.items()]
@@ -177,6 +196,14 @@ def _strings(values: pd.Series, source: str) -> pd.Series:
         return values.astype("str")
     except UnicodeError:  # Platforms that cut a text short can leave half an emoji.
         return values.map(_mend, na_action="ignore").astype("str")
+
+
+def _names(values: pd.Series) -> pd.Series:
+    """Strings that are only shown, so that anything else is dropped and not refused."""
+    if not isinstance(values.dtype, pd.StringDtype):
+        values = values.astype(object).map(lambda value: _mend(value) if isinstance(value, str) else None)
+    text = values.astype("str").str.strip()
+    return text.mask(text == "")
 
 
 def _mend(value: object) -> str:

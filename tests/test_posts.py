@@ -27,7 +27,17 @@ def test_the_columns_and_their_types_are_fixed(frame):
 
     assert list(posts) == list(COLUMNS[:-1])
     times = "datetime64[us, UTC]"
-    assert list(posts.dtypes) == ["str", "str", times, "str", "str", TAGS_DTYPE, "float64", "float64", "str"]
+    assert list(posts.dtypes) == [
+        "str",
+        "str",
+        times,
+        "str",
+        "str",
+        TAGS_DTYPE,
+        "float64",
+        "float64",
+        *["str"] * 3,
+    ]
     assert posts[["id", "text", "tags"]].notna().all(axis=None)
 
 
