@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from hashlib import blake2b
 
+import numpy as np
 import pandas as pd
 
 from hmg.errors import InputError
@@ -12,6 +13,7 @@ from hmg.times import get_timezone
 
 Key = int | str
 MAX_BLOCK_POSTS = 5_000_000
+STRAY_SHARE = 0.05  # Of the usual number of posts in a stretch of time.
 _MINUTES = {"m": 1, "min": 1, "h": 60, "d": 24 * 60, "w": 7 * 24 * 60}
 _MONDAY = pd.Timestamp("1970-01-05")
 
@@ -38,19 +40,31 @@ class Block:
 class BlockConfig:
     block: str = "1d"  # The length of a block, for posts with no `block` column.
     timezone: str = "UTC"  # Whose midnight starts a day, and whose clock times with no offset are on.
+    first_block: str | None = None  # Another length for the first block.
 
     def __post_init__(self) -> None:
         get_timezone(self.timezone)
-        _ = self.minutes
+        if _minutes(self.first_block or self.block) % self.minutes:
+            raise InputError(
+                f"A first block of {self.first_block} is not a whole number of blocks of {self.block}. "
+                "Change --first-block or --block."
+            )
 
     @property
     def minutes(self) -> int:
-        match = re.fullmatch(r"([1-9][0-9]{0,3}) ?(m|min|h|d|w)", self.block.strip().lower())
-        if not match:
-            raise InputError(
-                f"Cannot read the block length {self.block!r}. Write it like 30min, 6h, 1d or 1w."
-            )
-        return int(match[1]) * _MINUTES[match[2]]
+        return _minutes(self.block)
+
+    @property
+    def first_span(self) -> int:
+        """How many ordinary blocks the first one covers."""
+        return _minutes(self.first_block or self.block) // self.minutes
+
+
+def _minutes(length: str) -> int:
+    match = re.fullmatch(r"([1-9][0-9]{0,3}) ?(m|min|h|d|w)", length.strip().lower())
+    if not match:
+        raise InputError(f"Cannot read the block length {length!r}. Write it like 30min, 6h, 1d or 1w.")
+    return int(match[1]) * _MINUTES[match[2]]
 
 
 def key_order(key: Key) -> tuple[object, ...]:
@@ -61,26 +75,44 @@ def key_order(key: Key) -> tuple[object, ...]:
     return ([int(part) if at % 2 else part for at, part in enumerate(parts)], key)
 
 
-def block_keys(posts: pd.DataFrame, config: BlockConfig) -> pd.Series | None:
+def _numbers(posts: pd.DataFrame, config: BlockConfig) -> pd.Series:
+    """How many blocks lie between a fixed Monday and each post."""
+    clock = posts.created_at.dt.tz_convert(get_timezone(config.timezone)).dt.tz_localize(None)
+    return (clock.fillna(clock.max()) - _MONDAY.as_unit("us")) // pd.Timedelta(minutes=config.minutes)
+
+
+def first_number(posts: pd.DataFrame, config: BlockConfig) -> int | None:
+    """Where a long first block starts: at the earliest posts that are not strays, such as one dated 1970."""
+    if config.first_span == 1 or "block" in posts or posts.created_at.isna().all():
+        return None
+    numbers = np.sort(_numbers(posts, config))
+    starts, before = np.unique(numbers, return_index=True)
+    held = np.searchsorted(numbers, starts + config.first_span) - before
+    return int(starts[np.argmax(held >= STRAY_SHARE * np.median(held))])
+
+
+def block_keys(posts: pd.DataFrame, config: BlockConfig, first: int | None = None) -> pd.Series | None:
     """Each post's `block` value or local start time, or None if no post has either.
 
-    A post with no time, among posts with times, joins the newest block.
+    A post with no time, among posts with times, joins the newest block. `first` is the `first_number`
+    of the stream, if that began before these posts.
     """
     if "block" in posts:
         return posts.block
     if posts.created_at.isna().all():
         return None
-    clock = posts.created_at.dt.tz_convert(get_timezone(config.timezone)).dt.tz_localize(None)
-    length = pd.Timedelta(minutes=config.minutes)
-    numbers, distinct = pd.factorize((clock.fillna(clock.max()) - _MONDAY.as_unit("us")) // length)
+    counted = _numbers(posts, config)
+    if (first := first_number(posts, config) if first is None else first) is not None:
+        counted = counted.mask(counted.between(first, first + config.first_span - 1), first)
+    numbers, distinct = pd.factorize(counted)
     layout = "%Y-%m-%dT%H:%M" if config.minutes % _MINUTES["d"] else "%Y-%m-%d"
     starts = _MONDAY.as_unit("s") + pd.to_timedelta(distinct * config.minutes * 60, unit="s")
     return pd.Series(starts.strftime(layout)[numbers], index=posts.index)
 
 
-def split_blocks(posts: pd.DataFrame, config: BlockConfig) -> Iterator[Block]:
+def split_blocks(posts: pd.DataFrame, config: BlockConfig, first: int | None = None) -> Iterator[Block]:
     """Yield the blocks in order. Posts with neither blocks nor times form block 0."""
-    keys = block_keys(posts, config)
+    keys = block_keys(posts, config, first)
     if keys is None:
         keys = pd.Series(0, index=posts.index)
     positions = posts.groupby(keys).indices

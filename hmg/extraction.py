@@ -1,17 +1,23 @@
 """Extract the words, entities, hashtags and mentions of one block's posts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from hmg import pretrained
+from hmg.columns import CORPUS_TERMS
+from hmg.errors import InputError
 from hmg.languages import check_language, fold, languages_of
 from hmg.lists import STRINGS, flatten, gather, to_arrow
 from hmg.tokens import Kind, clean, tokenize
 
+Lists: TypeAlias = pd.arrays.ArrowExtensionArray
 TERM_COLUMNS = ("words", "entities", "hashtags", "mentions")
+_TRACKING = r"([?&])(utm_\w+|fbclid|gclid|igshid|igsh|si|ref_src)=[^&]*"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,8 +25,11 @@ class ExtractionConfig:
     lang: str | None = None  # Overrides each post's own or detected language.
     spacy_model: str | None = None  # A trained pipeline, for its entities and vectors.
     text_encoder: str | None = None  # A sentence-transformers model, for its vectors.
+    terms: str = "extracted"  # Or "distributed": a research corpus's own terms, for the posts that have them.
 
     def __post_init__(self) -> None:
+        if self.terms not in ("extracted", "distributed"):
+            raise InputError(f"terms must be 'extracted' or 'distributed', not {self.terms!r}.")
         if self.lang is not None:
             check_language(self.lang)
 
@@ -37,7 +46,7 @@ def extract(posts: pd.DataFrame, config: ExtractionConfig | None = None) -> pd.D
     langs = languages_of(texts, pd.Series(config.lang, index=posts.index) if config.lang else posts.lang)
     tokens = _tokens(texts, posts.tags, langs)
 
-    def lists(chosen: pd.Series) -> pd.arrays.ArrowExtensionArray:
+    def lists(chosen: pd.Series) -> Lists:
         return gather(tokens.row[chosen].to_numpy(), to_arrow(tokens.term[chosen]), len(posts))
 
     is_word = tokens.kind <= Kind.CASELESS
@@ -52,6 +61,7 @@ def extract(posts: pd.DataFrame, config: ExtractionConfig | None = None) -> pd.D
         entities, vectors = pretrained.spacy_annotations(texts.tolist(), config.spacy_model)
         if entities is not None:
             found["entities"] = pd.arrays.ArrowExtensionArray(pa.array(entities, STRINGS))
+    found = _with_given(found, posts, config)
     if config.text_encoder:
         vectors = pretrained.sentence_vectors(texts.tolist(), config.text_encoder)
     if vectors is not None:
@@ -60,15 +70,57 @@ def extract(posts: pd.DataFrame, config: ExtractionConfig | None = None) -> pd.D
     return posts.assign(**{name: column for name, column in found.items() if name not in posts})
 
 
+def _with_given(found: dict[str, Lists], posts: pd.DataFrame, config: ExtractionConfig) -> dict[str, Lists]:
+    """Put in the terms that came with the posts: links, a platform's mentions, a corpus's own terms."""
+
+    def given(column: str, spell: Callable[[pd.Series], pd.Series]) -> tuple[np.ndarray, pa.Array]:
+        rows, values = flatten(posts[column] if column in posts else pd.Series([], dtype=object))
+        return rows, to_arrow(spell(pd.Series(values, dtype="str"))).cast(pa.string())
+
+    def merge(name: str, rows: np.ndarray, values: pa.Array, replaced: np.ndarray) -> None:
+        if len(rows) or len(replaced):
+            own_rows, own = flatten(pd.Series(found[name]))
+            keep = ~np.isin(own_rows, replaced)
+            both = pa.concat_arrays([own.filter(keep), values])
+            found[name] = gather(np.append(own_rows[keep], rows), both, len(posts))
+
+    found = dict(found)
+    merge("entities", *given("platform_links", _plain_links), replaced=np.array([]))
+    rows, accounts = given("platform_mentions", _plain_terms)
+    merge("mentions", rows, accounts, replaced=rows)
+    if config.terms == "distributed":
+        own = {name: given(column, _plain_terms) for name, column in CORPUS_TERMS.items()}
+        covered = np.concatenate([rows for rows, _ in own.values()])
+        for name in TERM_COLUMNS:
+            merge(name, *own.get(name, (covered[:0], pa.array([], pa.string()))), replaced=covered)
+    return found
+
+
+def _plain_terms(terms: pd.Series) -> pd.Series:
+    return terms.str.removeprefix("@").str.lower()
+
+
+def _plain_links(links: pd.Series) -> pd.Series:
+    """One spelling for a page, however it was shared."""
+    links = links.str.replace(r"(?i)^https?://(www\.|m\.|mobile\.)?|#.*", "", regex=True)
+    links = links.str.replace(_TRACKING, r"\1", regex=True).str.replace(r"([?&])&+", r"\1", regex=True)
+    return links.str.rstrip("/?&")
+
+
 def _tokens(texts: pd.Series, tags: pd.Series, langs: np.ndarray) -> pd.DataFrame:
     parts = []
     for lang, rows in sorted(pd.Series(langs).groupby(langs).indices.items()):
         tag_rows, values = flatten(tags.iloc[rows])
         names = pd.Series(values, dtype="str").str.lstrip("#")
-        tag_words = tokenize(names, lang).assign(kind=Kind.CASELESS.value)
         whole = names.map({name: fold("".join(name.split())) for name in names.unique()}).astype("str")
+        written = tokenize(texts.iloc[rows], lang)
+        # Platforms list the hashtags of the text as tags too, and they must not count twice.
+        hashtags = pd.MultiIndex.from_frame(written.loc[written.kind == Kind.HASHTAG, ["row", "term"]])
+        new = ~pd.MultiIndex.from_arrays([tag_rows, whole]).isin(hashtags)
+        tag_rows, names, whole = tag_rows[new], names[new], whole[new]
+        tag_words = tokenize(names, lang).assign(kind=Kind.CASELESS.value)
         for part in (
-            tokenize(texts.iloc[rows], lang),
+            written,
             tag_words.assign(row=tag_rows[tag_words.row]),
             pd.DataFrame({"row": tag_rows, "term": whole, "kind": Kind.HASHTAG.value, "opens": False}),
         ):

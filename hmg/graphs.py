@@ -11,11 +11,12 @@ import torch
 
 from hmg.backend import DGLGraph
 from hmg.blocks import Block, BlockConfig, Key, split_blocks
+from hmg.columns import name_columns
 from hmg.corpus import Corpus
 from hmg.errors import InputError
 from hmg.extraction import ExtractionConfig, extract
 from hmg.heterograph import LabelNumbers, heterograph, vectors_of
-from hmg.posts import clean_posts, name_columns
+from hmg.posts import clean_posts
 from hmg.relations import GraphConfig, find_edges, relation_terms, weighted_terms
 from hmg.terms import HISTORY_BLOCKS, TermCounts, hashed_features
 

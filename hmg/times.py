@@ -1,5 +1,6 @@
 """Turn a column of times, written in any common way, into UTC."""
 
+import reprlib
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -16,6 +17,8 @@ MISSING_MARKS = ("", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "
 
 # 1979 to 2103. The units cannot overlap, and counters, spreadsheet serials and yyyymmddHHMM fall outside.
 _EPOCH_SECONDS = (3e8, 4.2e9)
+_YEARS = (1678, 2261)
+_NO_TIME = "is not a time. Write it like 2024-03-01T14:30:00Z or as Unix seconds, or leave it empty."
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:n]: i for i, name in enumerate(_MONTH_NAMES.split(), 1) for n in (3, 4, 9)}
 _RFC_ZONES = {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
@@ -40,17 +43,35 @@ _LAYOUTS = (
 
 def quoted(value: object, limit: int = 60) -> str:
     """A user's value for a message: short, and free of terminal control characters."""
-    shown = repr(str(value)[: limit + 1])
+    text = reprlib.repr(value) if isinstance(value, dict | list) else str(value)
+    shown = repr(text[: limit + 1])
     return shown if len(shown) <= limit else shown[:limit] + "..."
 
 
-def refuse_rows(bad: Any, values: pd.Series, problem: str, source: str) -> None:
-    """Raise for the first row where `bad` holds. The index of `values` counts rows from zero."""
+class RowError(InputError):
+    """Some values cannot be used. Unless the doubt is about the `whole_column`, the other rows can."""
+
+    def __init__(self, values: pd.Series, problem: str, source: str, whole_column: bool) -> None:
+        self.values, self.problem, self.source, self.whole_column = values, problem, source, whole_column
+
+    def reason(self, value: object) -> str:
+        return f"{self.values.name} {quoted(value)} {self.problem}"
+
+    def at(self, place: str) -> str:
+        more = f" (the first of {len(self.values):,} such rows)" if len(self.values) > 1 else ""
+        return f"{place} of {self.source}{more}: {self.reason(self.values.iloc[0])}"
+
+    def __str__(self) -> str:
+        return self.at(f"Row {self.values.index[0] + 1}")
+
+
+def refuse_rows(
+    bad: Any, values: pd.Series, problem: str, source: str, *, whole_column: bool = False
+) -> None:
+    """Raise for the rows where `bad` holds. The index of `values` counts rows from zero."""
     found = values[np.asarray(bad, dtype=bool)]
     if len(found):
-        more = f" (the first of {len(found):,} such rows)" if len(found) > 1 else ""
-        place = f"Row {found.index[0] + 1} of {source}{more}"
-        raise InputError(f"{place}: {values.name} {quoted(found.iloc[0])} {problem}")
+        raise RowError(found, problem, source, whole_column)
 
 
 def get_timezone(name: str) -> ZoneInfo:
@@ -60,12 +81,18 @@ def get_timezone(name: str) -> ZoneInfo:
         raise InputError(f"Unknown timezone {quoted(name)}. Use a name like UTC or Europe/Paris.") from None
 
 
-def parse_times(values: pd.Series, *, timezone: str = "UTC", source: str = "the posts") -> pd.Series:
+def parse_times(
+    values: pd.Series, *, timezone: str = "UTC", date_order: str | None = None, source: str = "the posts"
+) -> pd.Series:
     """Times as `datetime64[us, UTC]` under a fresh index. Blanks are NaT; naive times are in `timezone`."""
     zone = get_timezone(timezone)
+    if date_order not in (None, "day-first", "month-first"):
+        raise InputError(f"The date order is day-first or month-first, not {quoted(date_order)}.")
     values = values.reset_index(drop=True).rename(values.name or "time")
     if isinstance(values.dtype, pd.ArrowDtype) and pa.types.is_timestamp(values.dtype.pyarrow_dtype):
         values = pa.array(values).to_pandas().rename(values.name)
+    if values.dtype.kind == "M":
+        refuse_rows(values.notna() & ~values.dt.year.between(*_YEARS), values, _NO_TIME, source)
     if isinstance(values.dtype, pd.DatetimeTZDtype):
         return values.astype(TIME_DTYPE)
     if isinstance(values.dtype, np.dtype) and values.dtype.kind == "M":
@@ -73,6 +100,8 @@ def parse_times(values: pd.Series, *, timezone: str = "UTC", source: str = "the 
     if pd.api.types.is_float_dtype(values) and values.dtype.itemsize < 8:
         refuse_rows(values.notna(), values, "was rounded to a 32-bit float. Export it as an integer.", source)
 
+    if values.dtype == object:
+        refuse_rows([isinstance(value, dict | list) for value in values], values, _NO_TIME, source)
     try:
         text = values.astype("str").str.strip().str.lower().dropna()
     except UnicodeError:
@@ -89,11 +118,10 @@ def parse_times(values: pd.Series, *, timezone: str = "UTC", source: str = "the 
             continue
         written = values.loc[parts.index]
         if layout == _DAY_OR_MONTH_FIRST:
-            parts = _settle_order(parts, written, source)
+            parts = _settle_order(parts, written, date_order, source)
         times.loc[parts.index] = _assemble(parts, written, zone, source)
         left = left.drop(parts.index)
-    problem = "is not a time. Write it like 2024-03-01T14:30:00Z or as Unix seconds, or leave it empty."
-    refuse_rows(times.loc[text.index].isna(), values.loc[text.index], problem, source)
+    refuse_rows(times.loc[text.index].isna(), values.loc[text.index], _NO_TIME, source)
     return times
 
 
@@ -121,20 +149,20 @@ def _from_epoch(text: pd.Series) -> pd.Series:
     return pd.Series(micros, index=text.index).dt.tz_localize("UTC")
 
 
-def _settle_order(parts: pd.DataFrame, written: pd.Series, source: str) -> pd.DataFrame:
-    """Decide between 01/02/2024 as day/month and month/day from the numbers over 12 in the column."""
+def _settle_order(parts: pd.DataFrame, written: pd.Series, order: str | None, source: str) -> pd.DataFrame:
+    """Decide between 01/02/2024 as day/month and month/day: by `order`, or from the numbers over 12."""
     first, second = _integers(parts["day"]), _integers(parts["month"])
     day_first, month_first = (first > 12) & (second <= 12), (second > 12) & (first <= 12)
-    fix = "Write dates year first, like 2024-03-01."
-    if day_first.any():
-        problem = f"has the month first, but other rows have the day first. {fix}"
-        refuse_rows(month_first, written, problem, source)
-    elif month_first.any():
-        return parts.rename(columns={"day": "month", "month": "day"})
+    cause = f"--date-order is {order}" if order else "other rows have the day first"
+    order = order or ("day-first" if day_first.any() else "month-first" if month_first.any() else None)
+    if order is None:
+        bad = (first != second) & (first <= 12)
+        problem = "is ambiguous. Pass --date-order day-first or month-first, or write dates year first."
     else:
-        problem = f"is ambiguous: it could be day/month or month/day. {fix}"
-        refuse_rows((first != second) & (first <= 12), written, problem, source)
-    return parts
+        bad, part = (month_first, "month") if order == "day-first" else (day_first, "day")
+        problem = f"has the {part} first, but {cause}. Write dates year first, like 2024-03-01."
+    refuse_rows(bad, written, problem, source, whole_column=True)
+    return parts.rename(columns={"day": "month", "month": "day"}) if order == "month-first" else parts
 
 
 def _assemble(parts: pd.DataFrame, written: pd.Series, zone: ZoneInfo, source: str) -> pd.Series:
@@ -143,14 +171,14 @@ def _assemble(parts: pd.DataFrame, written: pd.Series, zone: ZoneInfo, source: s
     hour, minute, second = (_integers(parts[name]) for name in ("hour", "minute", "second"))
     codes, names = parts["month"].factorize()
     month = np.array([_MONTHS.get(name) or int(name) for name in names])[codes]
-    valid = (year >= 1678) & (month >= 1) & (month <= 12) & (hour < 24) & (minute < 60) & (second <= 60)
+    valid = (year >= _YEARS[0]) & (month >= 1) & (month <= 12) & (hour < 24) & (minute < 60) & (second <= 60)
     if "half" in parts:
         twelve_hour = (parts["half"] != "").to_numpy()
         valid &= ~twelve_hour | (hour <= 12)
         hour = np.where(twelve_hour, hour % 12 + 12 * (parts["half"] == "pm").to_numpy(), hour)
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
     days = months.astype("datetime64[D]") + (day - 1)
-    valid &= (days.astype("datetime64[M]") == months) & (year < 2262)
+    valid &= (days.astype("datetime64[M]") == months) & (year <= _YEARS[1])
     codes, names = parts["zone"].factorize()
     offset_minutes = np.array([_offset_minutes(name) for name in names])[codes]
     micros = ((hour * 60 + minute - offset_minutes) * 60 + second) * 10**6
@@ -170,5 +198,5 @@ def _offset_minutes(zone: str) -> int:
 def _localize(clock: pd.Series, written: pd.Series, zone: ZoneInfo, source: str) -> pd.Series:
     times = clock.dt.tz_localize(zone if zone.key != "UTC" else "UTC", ambiguous="NaT", nonexistent="NaT")
     problem = f"is skipped or repeated when the clocks change in {zone.key}. Add its offset, like +01:00."
-    refuse_rows(times.isna() & clock.notna(), written, problem, source)
+    refuse_rows(times.isna() & clock.notna(), written, problem, source, whole_column=True)
     return times.astype(TIME_DTYPE)

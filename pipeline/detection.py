@@ -3,6 +3,7 @@
 import json
 import re
 import tempfile
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -10,13 +11,13 @@ from typing import Any
 import pandas as pd
 from torch import nn
 
-from hmg.blocks import Block, Key, split_blocks
+from hmg.blocks import Block, Key, first_number, split_blocks
 from hmg.errors import InputError
 from hmg.pipeline.appending import Appender, model_name
 from hmg.pipeline.model import SHIPPED, Model, load_model
 from hmg.pipeline.result import Detection
 from hmg.pipeline.run import Run
-from hmg.pipeline.settings import Settings, agree, given_settings
+from hmg.pipeline.settings import Settings, agree, given_settings, preset_settings
 from hmg.pipeline.sources import Inputs, Location, Source, progress
 from hmg.pipeline.stream import GRANULARITY, check_granularity
 from hmg.store import Writer, reading, writing
@@ -29,6 +30,9 @@ def detect(
     model: Location | None = None,
     granularity: float | None = None,
     encoder: nn.Module | None = None,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    date_order: str | None = None,
     **options: Any,
 ) -> Detection:
     """Add the posts of `inputs` to the run at `output`; with no `output`, nothing is kept on disk.
@@ -36,12 +40,25 @@ def detect(
     A new run takes the shipped model unless `model` names another; an existing one keeps its own.
     `options` are the fields of `Settings`. Labels are never read.
     """
+    source = Source(inputs, columns=columns, encoding=encoding, date_order=date_order)
     if output is None:
         with tempfile.TemporaryDirectory() as folder:
-            result = detect(inputs, folder, model=model, granularity=granularity, encoder=encoder, **options)
+            result = _detect(source, folder, model, granularity, encoder, options)
             _ = result.assignments, result.events
             return result
-    source = Source(inputs)
+    result = _detect(source, output, model, granularity, encoder, options)
+    source.save_rejects(Path(output))
+    return result
+
+
+def _detect(
+    source: Source,
+    output: Location,
+    model: Location | None,
+    granularity: float | None,
+    encoder: nn.Module | None,
+    options: Mapping[str, Any],
+) -> Detection:
     given = source.settings(given_settings(options))
     with writing(Path(output), "run") as writer:
         wanted = None if model is None and writer.manifest else load_model(model or SHIPPED, encoder=encoder)
@@ -51,7 +68,9 @@ def detect(
         posts = source.read(appender.settings, labels=False)
         if not writer.manifest:
             source.refuse_empty(posts)
-        blocks = _new_blocks(posts, appender)
+        blocks, homes = _new_blocks(posts, appender)
+        if source.rows is not None:
+            source.rows["block"] = homes.reindex(source.rows.id).array
         if wanted:
             _adopt(wanted, appender)
         appender.model(manifest["model"]).check_sizes(blocks)
@@ -72,7 +91,7 @@ def _next_manifest(
     needs = model.pretrained if model else {}
     if not writer.manifest:
         return {
-            "settings": asdict(Settings(**needs | given)),
+            "settings": asdict(Settings(**needs | preset_settings(model.preset if model else "") | given)),
             "granularity": check_granularity(GRANULARITY if granularity is None else granularity),
             "models": [],
             "next_event": 1,
@@ -102,11 +121,12 @@ def _adopt(model: Model, appender: Appender) -> None:
     appender.models[models.index(about)] = model
 
 
-def _new_blocks(posts: pd.DataFrame, appender: Appender) -> list[Block]:
-    """The posts that the run lacks, under keys that fit the run's."""
+def _new_blocks(posts: pd.DataFrame, appender: Appender) -> tuple[list[Block], pd.Series]:
+    """The posts that the run lacks, under keys that fit the run's; and by id, the key of every post."""
     entries = appender.manifest["blocks"]
     if posts.empty:
-        return []
+        return [], pd.Series()
+    homes = []
     keyed_by = "column" if "block" in posts else "time" if posts.created_at.notna().any() else "call"
     kept_by = appender.manifest.setdefault("keyed_by", keyed_by)
     if keyed_by not in (kept_by, "call"):
@@ -126,17 +146,21 @@ def _new_blocks(posts: pd.DataFrame, appender: Appender) -> list[Block]:
         unseen = undated
         for entry in entries:
             if entry["undated"] and len(unseen):
-                unseen = appender.unseen(unseen, entry)
+                before, unseen = unseen, appender.unseen(unseen, entry)
+                homes.append(pd.Series(entry["key"], index=before.id.drop(unseen.index)))
         posts = posts.drop(undated.index.difference(unseen.index))
         if keyed_by == "call" and entries:
             posts = posts.assign(block=_key_after(entries[-1]["key"]))
     blocks = []
-    for block in split_blocks(posts, appender.settings):
+    first = appender.manifest.get("first_number") if entries else first_number(posts, appender.settings)
+    appender.manifest["first_number"] = first
+    for block in split_blocks(posts, appender.settings, first):
+        homes.append(pd.Series(block.key, index=block.posts.id))
         entry = appender.entry(block.key)
         fresh = appender.unseen(block.posts, entry) if entry else block.posts
         if len(fresh):
             blocks.append(Block(block.key, fresh.reset_index(drop=True)))
-    return blocks
+    return blocks, pd.concat([home for home in homes if len(home)])
 
 
 def _key_after(key: Key) -> Key:

@@ -1,8 +1,11 @@
 """Write a corpus: posts with their terms, and each block's edges."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from hmg.blocks import split_blocks
 from hmg.corpus import Corpus, commit_corpus, put_block
@@ -14,9 +17,20 @@ from hmg.store import writing
 from hmg.terms import HISTORY_BLOCKS, TermCounts
 
 
-def preprocess(inputs: Inputs, output: Location, *, overwrite: bool = False, **options: Any) -> Corpus:
+def preprocess(
+    inputs: Inputs,
+    output: Location,
+    *,
+    overwrite: bool = False,
+    labels: pd.DataFrame | Location | None = None,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    date_order: str | None = None,
+    **options: Any,
+) -> Corpus:
     """Extract `inputs` into the folder `output`. `options` are the fields of `Settings`."""
-    source, path, config = Source(inputs), Path(output), GraphConfig()
+    source = Source(inputs, columns=columns, encoding=encoding, date_order=date_order, labels=labels)
+    path, config = Path(output), GraphConfig()
     settings = Settings(**source.settings(given_settings(options)))
     with writing(path, "corpus") as writer:
         posts = source.read(settings, labels=True)
@@ -37,4 +51,5 @@ def preprocess(inputs: Inputs, output: Location, *, overwrite: bool = False, **o
         commit_corpus(
             writer, keys, config, job=job, settings=asdict(settings), has_block_column="block" in posts
         )
+        source.save_rejects(path)
     return Corpus(path)

@@ -1,199 +1,212 @@
-"""Read posts and labels from Parquet, CSV, TSV and JSON files."""
+"""Read posts and labels from the files that people have, and account for every record."""
 
-import csv
-import io
-import json
-import re
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.dataset as ds
 
+from hmg.cells import as_blocks, as_strings
+from hmg.columns import COLUMNS, choose_columns, header_key, listed, name_columns
 from hmg.errors import InputError
-from hmg.posts import (
-    ALIASES,
-    COLUMNS,
-    MAX_TEXT_CHARACTERS,
-    as_blocks,
-    clean_posts,
-    drop_repeats,
-    header_key,
-    name_columns,
-)
-from hmg.times import quoted
+from hmg.identity import drop_repeats
+from hmg.pipeline.readers.account import Account, ReadOptions, Reject, log
+from hmg.pipeline.readers.arrays import read_array
+from hmg.pipeline.readers.collecting import Table, written
+from hmg.pipeline.readers.delimited import read_delimited
+from hmg.pipeline.readers.json_values import read_json
+from hmg.pipeline.readers.opening import DAMAGE, files_in, open_all, shown
+from hmg.pipeline.readers.parquet import read_parquet, read_parts
+from hmg.pipeline.readers.photos import read_photos
+from hmg.pipeline.readers.workbooks import read_workbook
+from hmg.posts import clean_posts, clean_rows, with_index
+from hmg.times import RowError, quoted
 
-_COMPRESSED = (".gz", ".bz2", ".zst", ".lz4")
-_PARQUET = (".parquet", ".pq")
-_JSON = (".json", ".jsonl", ".ndjson")
-_DELIMITED = (".csv", ".tsv", ".tab", ".txt")
-_HEADER_KEYS = {header_key(name) for name in [*COLUMNS, *" ".join(ALIASES.values()).split()]}
-_MAX_TITLE_LINES = 20
-_SPACE = re.compile(r"\s*")
+_READERS = {
+    "delimited": read_delimited,
+    "json": read_json,
+    "parquet": read_parquet,
+    "workbook": read_workbook,
+    "xml": read_photos,
+    "array": read_array,
+}
 
 
-def read_posts(paths: Sequence[Path], *, timezone: str = "UTC", labels: bool = True) -> pd.DataFrame:
+def read_posts(
+    paths: Sequence[Path],
+    *,
+    timezone: str = "UTC",
+    labels: bool = True,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    date_order: str | None = None,
+) -> pd.DataFrame:
     """The clean posts of all files, known columns only. Without `labels`, `event` is all NA."""
-    parts: dict[str, pd.DataFrame] = {}
-    for path in paths:
-        table = read_table(path)
-        if not labels and "event" in table:
-            table = table.assign(event=None)  # Not dropped, or an alias would take its place.
-        posts = clean_posts(table, timezone=timezone, source=_name(path))
-        if len(posts):
-            parts[_name(path)] = posts[[name for name in COLUMNS if name in posts]]
-    if len(parts) <= 1:
-        return next(iter(parts.values())) if parts else clean_posts(pd.DataFrame(), timezone=timezone)
-
-    blocked = {"block" in part: name for name, part in parts.items()}
-    if len(blocked) == 2:
-        raise InputError(
-            f"There is a block column in {blocked[True]} but not in {blocked[False]}. "
-            "Give it to every file or to none."
-        )
-    posts = pd.concat(parts.values(), ignore_index=True)
-    if "block" in posts:
-        posts["block"] = as_blocks(posts["block"])
-    names = list(parts)
-    return drop_repeats(posts, source=" and ".join(names) if len(names) == 2 else f"the {len(names)} files")
+    reader = Reader(ReadOptions(columns=columns or {}, encoding=encoding, date_order=date_order))
+    return reader.posts(paths, timezone=timezone, labels=labels)
 
 
 def read_table(path: Path) -> pd.DataFrame:
     """The rows of a file, with the known columns under their standard names and no value converted.
 
-    CSV cells are strings, "" when blank. JSON values are Python objects. An empty file has no columns.
+    CSV cells are strings, "" when blank. An empty file has no columns. A broken record is an error.
     """
-    path = Path(path)
-    name, suffix = _name(path), (Path(path.stem) if path.suffix in _COMPRESSED else path).suffix.lower()
-    try:
-        if not path.exists():
-            raise InputError(f"There is no file {name}. Check the path.")
-        if path.is_file() and path.stat().st_size == 0:
-            return pd.DataFrame()
-        if path.is_dir() or suffix in _PARQUET:
-            table = _read_parquet(path)
-        elif suffix in _JSON + _DELIMITED:
-            with io.TextIOWrapper(pa.input_stream(path), encoding="utf-8-sig", newline="") as file:
-                table = _read_json(file.read(), name) if suffix in _JSON else _read_delimited([*file], name)
-        else:
-            raise InputError(
-                f"Cannot tell how to read {name}. Save the posts as .csv, .tsv, .jsonl, .json or .parquet; "
-                f"text files may be compressed as {', '.join(_COMPRESSED)}."
-            )
-    except UnicodeError:
-        raise InputError(f"{name} is not UTF-8 text. Save it as UTF-8 (in Excel, 'CSV UTF-8').") from None
-    except (OSError, pa.ArrowException) as error:
-        raise InputError(
-            f"Cannot read {name}: {quoted(error, 300)}. Check that it is complete and is what its name says."
-        ) from None
-    return name_columns(table, name)
+    return Reader(ReadOptions(all_columns=True)).table(path)
 
 
-def _name(path: Path) -> str:
-    return str(path) if str(path).isprintable() else repr(str(path))
+def labels_by_id(table: pd.DataFrame, name: str) -> pd.Series:
+    """Each id's label, from a table with standard column names."""
+    if missing := [column for column in ("event", "id") if column not in table]:
+        raise InputError(f"There is no `{missing[0]}` column in {name}. Give a file with `id` and `event`.")
+    pairs = pd.DataFrame({column: as_strings(table[column], source=name) for column in ("id", "event")})
+    pairs = pairs.dropna().drop_duplicates()
+    if pairs.id.duplicated().any():
+        raise InputError(f"The id {pairs.id[pairs.id.duplicated()].iloc[0]!r} has two labels in {name}.")
+    return pairs.set_index("id").event
 
 
-def _read_parquet(path: Path) -> pd.DataFrame:
-    dataset = ds.dataset(path, format="parquet", partitioning="hive")
-    if not dataset.files:
-        raise InputError(f"The folder {_name(path)} holds no Parquet files. Name the files of posts instead.")
-    if path.is_dir():  # Arrow would keep only the columns of the first part.
-        schemas = [dataset.schema, *(part.physical_schema for part in dataset.get_fragments())]
-        schema = pa.unify_schemas(schemas, promote_options="permissive")
-        dataset = ds.dataset(path, format="parquet", partitioning="hive", schema=schema)
-    return dataset.to_table().to_pandas(ignore_metadata=True, types_mapper=_exact_dtype)
+class Reader:
+    """Reads the inputs of one call, and keeps what was rejected."""
 
+    def __init__(self, options: ReadOptions) -> None:
+        self.options = options
+        self.rejects: list[Reject] = []
+        self._names: dict[str, None] = {}  # Of every column met.
+        self._choices: set[str] = set()
+        self._tables: set[Path] = set()  # Files of labels, which may lie in a folder of posts.
 
-def _exact_dtype(kind: pa.DataType) -> pd.ArrowDtype | None:
-    """By default, pandas turns integers into floats when one is null."""
-    return pd.ArrowDtype(kind) if pa.types.is_integer(kind) or pa.types.is_nested(kind) else None
+    def table(self, path: Path) -> pd.DataFrame:
+        frames = []
+        for account, tables in self._files(Path(path)):
+            if account.rejects:
+                raise InputError(account.first_reject())
+            frames += [self.named(table.frame, account.name, table.names) for table in tables]
+        self._tables.add(Path(path).resolve())
+        return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
 
+    def rows(self, frame: pd.DataFrame, *, timezone: str, labels: bool) -> pd.DataFrame:
+        """A clean post for each row of a caller's frame, repeats included. A bad row is an error."""
+        frame, source = with_index(frame), "the posts"
+        named = self.named(frame, source)
+        self._refuse_unknown_columns()
+        return self._clean(named if labels else named.assign(event=None), list(frame), timezone, source)
 
-def _read_json(text: str, name: str) -> pd.DataFrame:
-    """Objects, or arrays of objects, one after another: this covers JSON Lines and a JSON array."""
-    decode = json.JSONDecoder().raw_decode
-    records, end = [], 0
-    while (start := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+    def posts(self, paths: Sequence[Path], *, timezone: str, labels: bool) -> pd.DataFrame:
+        parts: list[tuple[str, pd.DataFrame]] = []
+        accounts, platforms = [], set()
+        for account, tables in (file for path in paths for file in self._files(Path(path))):
+            for table in tables:
+                frame = self.named(table.frame, account.name, table.names)
+                self._note_choice(table, account.name, labels)
+                rows = self._usable(frame if labels else frame.assign(event=None), table, account, timezone)
+                parts += [(account.name, rows)] if len(rows) else []
+                platforms.add(table.platform)
+            account.refuse_if_broken()
+            accounts.append(account)
+        self._refuse_unknown_columns()
+        posts = _joined(parts) if parts else clean_posts(pd.DataFrame(), timezone=timezone)
+        self.rejects += [reject for account in accounts for reject in account.rejects]
+        _note_account(len(posts), accounts, sorted(filter(None, platforms)))
+        return posts
+
+    def _files(self, path: Path) -> Iterator[tuple[Account, list[Table]]]:
+        account = Account(shown(path), self.options)
         try:
-            value, end = decode(text, start)
-            items = value if isinstance(value, list) else [value]
-            if not all(isinstance(item, dict) for item in items):
-                raise ValueError("expected an object")
-        except (ValueError, RecursionError) as error:
-            position = start if text[start] != "[" else getattr(error, "pos", start)
-            line = text.count("\n", 0, position) + 1
+            is_folder = str(path) != "-" and path.is_dir()
+            files = (
+                [file for file in files_in(path) if file.resolve() not in self._tables]
+                if is_folder
+                else [path]
+            )
+            if is_folder and files and all(file.suffix in (".parquet", ".pq") for file in files):
+                yield account, list(read_parts(path, files, account))
+                return
+            for file in files:
+                account = Account(shown(file), self.options)
+                for name, kind, stream in open_all(file):
+                    account = Account(name, self.options)
+                    yield account, list(_READERS[kind](stream, account))
+        except DAMAGE as error:
             raise InputError(
-                f"Line {line} of {name} is not a post in JSON ({getattr(error, 'msg', error)}): "
-                f'{quoted(text[position : position + 61])}. Write each post like {{"text": "..."}}.'
+                f"Cannot read {account.name}: {quoted(error, 300)}. "
+                "Check that it is complete and is what its name says."
             ) from None
-        records += items
-    # Keys are matched one by one, since files joined from several exports spell them in several ways.
-    spellings: dict[str, str] = {}
-    found = dict.fromkeys(chain.from_iterable(records))
-    keys = {key: spellings.setdefault(header_key(key), key) for key in found}
-    if len(spellings) < len(keys):
-        merged = [{keys[key]: value for key, value in record.items()} for record in records]
-        records = merged if list(map(len, merged)) == list(map(len, records)) else records
-    return pd.DataFrame(records, dtype=object)
 
+    def named(self, frame: pd.DataFrame, source: str, others: Sequence[str] = ()) -> pd.DataFrame:
+        """`frame` with standard column names. `others` are columns that were not kept."""
+        self._names |= dict.fromkeys([*others, *frame.columns])
+        return name_columns(frame, source, self.options.columns)
 
-def _read_delimited(lines: list[str], name: str, *, quotes: bool = True) -> pd.DataFrame:
-    skipped, delimiter = _find_header(lines[:_MAX_TITLE_LINES])
-    rows = csv.reader(
-        lines[skipped:],
-        delimiter=delimiter,
-        quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
-        skipinitialspace=bool(lines) and f"{delimiter} " in lines[skipped],
-        strict=True,
-    )
-    header: list[str] = []
-    cells: list[str] = []
-    line = skipped + 1
-    fix = 'Put double quotes around any text that holds a separator, a line break or a quote (written "").'
-    try:
-        for row in rows:
-            if not any(map(str.strip, row)) or (row == header and len(row) > 1):
-                pass  # A blank row, or the header of the next of several files joined end to end.
-            elif not header:
-                header = row
-            elif len(row) == len(header):
-                cells += row
-            elif len(row) >= _width(header) and _width(row) <= len(header):
-                cells += (row + [""] * len(header))[: len(header)]
-            else:
+    def _refuse_unknown_columns(self) -> None:
+        """A file that lacks a column of --column goes by its own names, but some file must have it."""
+        met = {"", *map(header_key, self._names)}
+        for field, name in self.options.columns.items():
+            if self._names and header_key(name) not in met:
                 raise InputError(
-                    f"Line {line} of {name} has {len(row)} cell(s), but the header has {len(header)}: "
-                    f"{quoted(delimiter.join(row))}. {fix}"
+                    f"There is no column {quoted(name)} for {field}; found {listed(self._names)}."
                 )
-            line = skipped + rows.line_num + 1
-    except csv.Error as error:
-        if delimiter == "\t" and quotes and "expected after" in str(error):  # Plain TSV has no quoting.
-            return _read_delimited(lines, name, quotes=False)
-        if "field limit" in str(error):
-            problem = f"a cell over {MAX_TEXT_CHARACTERS:,} characters long. Shorten it, or close its quote."
-        else:
-            problem = f"a stray or unclosed quote. {fix}"
-        raise InputError(f"Line {line} of {name} has {problem}") from None
-    if header and not cells and not _HEADER_KEYS & set(map(header_key, header)):
-        raise InputError(f"{name} has no header, only {quoted(header[0])}. Add a first line like 'id,text'.")
-    columns = {i: pd.Series(cells[i :: len(header)], dtype="str") for i in range(len(header))}
-    return pd.DataFrame(columns).set_axis(header, axis=1)
+
+    def _note_choice(self, table: Table, source: str, labels: bool) -> None:
+        names = table.frame.columns
+        chosen = {
+            field: " + ".join(quoted(names[at], 30) for at in positions)
+            for field, positions in choose_columns(names, self.options.columns, source).items()
+            if labels or field != "event"
+        }
+        choice = ", ".join(
+            field if name == repr(field) else f"{field}={name}" for field, name in chosen.items()
+        )
+        if choice and not table.platform and choice not in self._choices:
+            self._choices.add(choice)
+            log.info("Columns of %s: %s.", source, choice)
+
+    def _clean(self, frame: pd.DataFrame, names: Sequence[str], timezone: str, source: str) -> pd.DataFrame:
+        if "text" not in frame and len(frame) and "text" in self.options.columns:
+            self._refuse_unknown_columns()
+        known = frame[[name for name in COLUMNS if name in frame]]
+        order = self.options.date_order
+        return clean_rows(known, timezone=timezone, date_order=order, source=source, names=pd.Index(names))
+
+    def _usable(self, frame: pd.DataFrame, table: Table, account: Account, timezone: str) -> pd.DataFrame:
+        """The clean rows of `frame`, less those with a bad value. Each round removes one kind of fault."""
+        while True:
+            try:
+                return self._clean(frame, table.names, timezone, account.name)
+            except RowError as error:
+                rows = error.values.index.to_numpy()
+                if error.whole_column:
+                    raise InputError(error.at(f"{account.unit} {frame.index[rows[0]]}")) from None
+                account.posts -= len(rows)
+                bad = frame.iloc[rows]
+                for line, value, cells in zip(
+                    bad.index, error.values, bad.itertuples(index=False, name=None)
+                ):
+                    account.reject(line, error.reason(value), written(dict(zip(frame.columns, cells))))
+                frame = frame.iloc[np.setdiff1d(np.arange(len(frame)), rows)]
 
 
-def _width(row: list[str]) -> int:
-    """The number of cells up to the last that is filled."""
-    return max((i + 1 for i, cell in enumerate(row) if cell.strip()), default=0)
+def _joined(parts: list[tuple[str, pd.DataFrame]]) -> pd.DataFrame:
+    blocked = {"block" in part: name for name, part in parts}
+    if len(blocked) == 2:
+        raise InputError(
+            f"There is a block column in {blocked[True]} but not in {blocked[False]}. "
+            "Give it to every file, or ignore it with --column block=."
+        )
+    posts = pd.concat([part for _, part in parts], ignore_index=True)
+    if "block" in posts:
+        posts["block"] = as_blocks(posts["block"])
+    names = list(dict(parts))
+    return drop_repeats(posts, source=" and ".join(names) if len(names) <= 2 else f"the {len(names)} files")
 
 
-def _find_header(lines: list[str]) -> tuple[int, str]:
-    """The number of title lines above the header, and the separator that shows the most known names."""
-    for number, line in enumerate(lines):
-        splits = {d: [cell.strip().strip('"') for cell in line.split(d)] for d in ",\t;|"}
-        known = {d: sum(header_key(cell) in _HEADER_KEYS for cell in cells) for d, cells in splits.items()}
-        best = max(known, key=known.__getitem__)
-        # Below a line of text, one known name could be a word in a post.
-        if known[best] >= (2 if "".join(lines[:number]).strip() else 1):
-            return number, best
-    return 0, max(",\t;|", key="".join(lines[:1]).count)
+def _note_account(kept: int, accounts: list[Account], platforms: list[str]) -> None:
+    place = accounts[0].name if len(accounts) == 1 else f"{len(accounts):,} files"
+    place += f" ({', '.join(platforms)})" if platforms else ""
+    repeats = sum(account.posts for account in accounts) - kept
+    others, rejects = sum(each.others for each in accounts), sum(len(each.rejects) for each in accounts)
+    log.info(
+        f"Read {kept:,} post(s) from {place}; "
+        f"{repeats:,} duplicate, {others:,} not a post, {rejects:,} rejected."
+    )
+    if rejects:
+        log.warning("First rejected: %s", next(each for each in accounts if each.rejects).first_reject())

@@ -1,7 +1,8 @@
 """Posts from files, a corpus or a DataFrame, as blocks that are extracted when their turn comes."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
@@ -10,12 +11,15 @@ import pandas as pd
 from tqdm import tqdm
 
 from hmg.blocks import Block
+from hmg.columns import COLUMNS, CORPUS_TERMS, LIST_COLUMNS
 from hmg.corpus import Corpus
 from hmg.errors import InputError
 from hmg.extraction import extract
-from hmg.pipeline.reading import read_posts
+from hmg.identity import drop_repeats, joined
+from hmg.pipeline.readers.account import ReadOptions, log, save_rejects
+from hmg.pipeline.readers.opening import shown
+from hmg.pipeline.reading import Reader, labels_by_id
 from hmg.pipeline.settings import Settings, agree
-from hmg.posts import COLUMNS, clean_posts, name_columns
 from hmg.store import kind_of
 
 Location = str | os.PathLike[str]
@@ -24,7 +28,24 @@ Item = TypeVar("Item")
 
 
 class Source:
-    def __init__(self, inputs: Inputs) -> None:
+    """`labels` is a separate table of ids and events, which replaces any labels in `inputs`.
+
+    After `read`, `rows` is None for files. For a DataFrame it has that frame's index, and the `id` of the
+    post that stands for each row; detection adds its `block`.
+    """
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        *,
+        columns: Mapping[str, str] | None = None,
+        encoding: str | None = None,
+        date_order: str | None = None,
+        labels: pd.DataFrame | Location | None = None,
+    ) -> None:
+        self.reader = Reader(ReadOptions(columns=columns or {}, encoding=encoding, date_order=date_order))
+        self.labels = labels
+        self.rows: pd.DataFrame | None = None
         self.frame = inputs if isinstance(inputs, pd.DataFrame) else None
         paths = (
             []
@@ -39,6 +60,10 @@ class Source:
             raise InputError(
                 f"{stored[0]} must be the only input. To join inputs, preprocess their files together."
             )
+        if stored and (columns or date_order) and labels is None:
+            raise InputError(
+                f"{stored[0]} is already read. Give --column and --date-order to `hmg preprocess`."
+            )
         self.corpus = Corpus(stored[0]) if stored else None
 
     def settings(self, given: dict[str, Any]) -> dict[str, Any]:
@@ -46,24 +71,52 @@ class Source:
         if not self.corpus:
             return given
         kept = {name: value for name, value in self.corpus.settings.items() if value is not None}
+        kept.pop("terms", None)  # The preset decides, and a corpus keeps both kinds.
         return agree(given, kept, str(self.paths[0]))
 
     def read(self, settings: Settings, *, labels: bool) -> pd.DataFrame:
         """Cleaned posts. They keep a corpus's extraction if it is the one that `settings` ask for."""
+        truth = self._labels() if labels else None
+        own_labels = labels and truth is None
         if self.corpus:
-            posts = pd.concat([block.posts for block in self.corpus.blocks()], ignore_index=True)
-            if Settings(**self.corpus.settings) != settings:
-                posts = bare(posts)
-            posts = posts if labels else posts.assign(event=pd.Series(dtype="str"))
-            return posts if self.corpus.has_block_column else posts.drop(columns="block")
-        if self.frame is None:
-            return read_posts(self.paths, timezone=settings.timezone, labels=labels)
-        frame = name_columns(self.frame)
-        return bare(clean_posts(frame if labels else frame.assign(event=None), timezone=settings.timezone))
+            posts = _corpus_posts(self.corpus, settings)
+            posts = posts if own_labels else posts.assign(event=pd.Series(dtype="str"))
+        elif self.frame is None:
+            posts = self.reader.posts(self.paths, timezone=settings.timezone, labels=own_labels)
+        else:
+            rows = self.reader.rows(self.frame, timezone=settings.timezone, labels=own_labels)
+            self.rows = rows[["id"]].set_axis(self.frame.index)
+            posts = drop_repeats(rows)
+        if truth is None or posts.empty:
+            return posts
+        events = posts.id.map(truth).astype("str")
+        if events.isna().all():
+            raise InputError("No post's id is among the labels. Check that the files share their ids.")
+        log.info(f"Found labels for {events.count():,} of {len(posts):,} post(s).")
+        return posts.assign(event=events)
+
+    def _labels(self) -> pd.Series | None:
+        if self.labels is None:
+            return None
+        if isinstance(self.labels, pd.DataFrame):
+            return labels_by_id(self.reader.named(self.labels, "the labels"), "the labels")
+        return labels_by_id(self.reader.table(Path(self.labels)), shown(self.labels))
+
+    def save_rejects(self, folder: Path, prefix: str = "") -> None:
+        save_rejects(self.reader.rejects, folder, prefix)
 
     def refuse_empty(self, posts: pd.DataFrame) -> None:
         if posts.empty:
-            raise InputError(f"There are no posts in {', '.join(map(str, self.paths)) or 'the input'}.")
+            raise InputError(f"There are no posts in {', '.join(map(shown, self.paths)) or 'the input'}.")
+
+
+def _corpus_posts(corpus: Corpus, settings: Settings) -> pd.DataFrame:
+    posts = pd.concat([block.posts for block in corpus.blocks()], ignore_index=True)
+    made_with = Settings(**corpus.settings)
+    if not any(posts[name].list.len().any() for name in CORPUS_TERMS.values()):
+        made_with = replace(made_with, terms=settings.terms)
+    posts = posts if made_with == settings else bare(posts)
+    return posts if corpus.has_block_column else posts.drop(columns="block")
 
 
 def bare(posts: pd.DataFrame) -> pd.DataFrame:
@@ -80,9 +133,8 @@ def digest(blocks: Iterable[Block], *facts: object) -> str:
     found = blake2b(repr(facts).encode(), digest_size=16)
     for block in blocks:
         posts = bare(block.posts)
-        found.update(
-            pd.util.hash_pandas_object(posts.assign(tags=posts.tags.map("\x1f".join))).to_numpy().tobytes()
-        )
+        posts = posts.assign(**{name: joined(posts[name]) for name in LIST_COLUMNS})
+        found.update(pd.util.hash_pandas_object(posts).to_numpy().tobytes())
     return found.hexdigest()
 
 

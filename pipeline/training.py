@@ -16,7 +16,7 @@ from hmg.heterograph import UNKNOWN, LabelNumbers
 from hmg.models.contract import NONE, Course, commonest
 from hmg.pipeline.exports import check_export, embeddings_of, export
 from hmg.pipeline.model import Model, load_model
-from hmg.pipeline.settings import PRETRAINED, Settings, given_settings
+from hmg.pipeline.settings import PRETRAINED, Settings, given_settings, preset_settings
 from hmg.pipeline.sources import Inputs, Location, Source, digest, extracted, progress
 from hmg.pipeline.stream import State, entry_for, memory_name, past_of, step
 from hmg.pipeline.tables import assignments_of
@@ -52,6 +52,10 @@ def train(
     config: Mapping[str, Any] | None = None,
     encoder: nn.Module | None = None,
     overwrite: bool = False,
+    labels: pd.DataFrame | Location | None = None,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    date_order: str | None = None,
     **options: Any,
 ) -> Model:
     """Train from scratch, or on from `model`, and save the result in the folder `output`.
@@ -61,20 +65,22 @@ def train(
     settings, `encoder` replaces its encoder, and `options` are the fields of `Settings`.
     After an interruption, the same call goes on from the last whole block.
     """
-    source, path = Source(inputs), Path(output)
+    source = Source(inputs, columns=columns, encoding=encoding, date_order=date_order, labels=labels)
+    path = Path(output)
     exports = {
         name: Path(file) for name, file in [("predictions", predictions), ("embeddings", embeddings)] if file
     }
     check_export(list(exports.values()), overwrite=overwrite)
     with writing(path, "model") as writer:
         start = _starting_model(model, preset, dict(config or {}), seed, encoder)
-        settings = Settings(**start.pretrained | source.settings(given_settings(options)))
+        given = source.settings(given_settings(options))
+        settings = Settings(**start.pretrained | preset_settings(start.preset) | given)
         posts = source.read(settings, labels=True)
         source.refuse_empty(posts)
         blocks, numbers = list(split_blocks(posts, settings)), LabelNumbers(start.labels_seen)
-        labels = [numbers(block.posts.event) for block in blocks]
+        truth = [numbers(block.posts.event) for block in blocks]
         window = WINDOWS[start.preset] if window is None else window
-        initial = _initial_blocks(labels, initial_blocks, start.detector.is_trained, predicting=bool(exports))
+        initial = _initial_blocks(truth, initial_blocks, start.detector.is_trained, predicting=bool(exports))
         if window < 1 or seed < 0:
             raise InputError(
                 f"The window must be at least 1 and the seed at least 0, not {window} and {seed}."
@@ -82,7 +88,7 @@ def train(
         if embeddings and start.preset == "similarity":
             raise InputError("The similarity preset makes no embeddings. Leave out --embeddings.")
         start.check_sizes(blocks)
-        job = Job(blocks, labels, settings, initial, window, seed, bool(embeddings))
+        job = Job(blocks, truth, settings, initial, window, seed, bool(embeddings))
 
         in_place = model is not None and Path(model).resolve() == path.resolve()
         origin = (
@@ -109,6 +115,8 @@ def train(
                 export(pd.concat(parts, ignore_index=True), file, trained_blocks=marked)
         writer.commit({"job": name, "model": trained.put(writer)})
         shutil.rmtree(path / CHECKPOINT, ignore_errors=True)
+        # Beside the model and not in it: models are shared, and hold no posts.
+        source.save_rejects(path.resolve().parent, f"{path.resolve().name}-")
     return trained
 
 

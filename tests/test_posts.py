@@ -7,8 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
+from hmg.cells import TAGS_DTYPE, as_strings
+from hmg.columns import COLUMNS
 from hmg.errors import InputError
-from hmg.posts import COLUMNS, TAGS_DTYPE, as_strings, clean_posts
+from hmg.posts import clean_posts
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=20)
 
@@ -37,12 +39,13 @@ def test_the_columns_and_their_types_are_fixed(frame):
         "float64",
         "float64",
         *["str"] * 3,
+        *[TAGS_DTYPE] * 5,
     ]
     assert posts[["id", "text", "tags"]].notna().all(axis=None)
 
 
 def test_aliases_and_other_columns_leave_the_input_alone():
-    columns = {" Tweet ID": [7, 8], "FULL_TEXT": ["a", "b"], "body": [1, 2], "label": [{}, 3], "lng": [1, 2]}
+    columns = {" Tweet ID": [7, 8], "FULL_TEXT": ["a", "b"], "body": [1, 2], "mood": [{}, 3], "lng": [1, 2]}
     frame = pd.DataFrame(columns, index=["x", "x"])
     before = frame.copy()
 
@@ -50,7 +53,7 @@ def test_aliases_and_other_columns_leave_the_input_alone():
 
     assert_frame_equal(frame, before)
     assert list(posts.index) == [0, 1]
-    assert posts.loc[0, ["id", "text", "lon", "body", "label"]].tolist() == ["7", "a", 1.0, 1, {}]
+    assert posts.loc[0, ["id", "text", "lon", "body", "mood"]].tolist() == ["7", "a", 1.0, 1, {}]
     assert posts.event.isna().all()
 
 
@@ -81,6 +84,9 @@ def test_labels_and_ids_have_one_spelling():
     [
         ("text", [None, "NA", 5, "cut \ud83d"], ["", "NA", "5", "cut \ufffd"]),
         ("author", ["ana", " ", "[deleted]", 12.0], ["ana", None, None, "12"]),
+        ("author", ["NA", "null", "[removed]", "7.1E+17"], [None] * 4),
+        ("tags", ["upcoming:event=12|gig", "lastfm:event=9|geo:lat=1"], [["gig"], ["geo:lat=1"]]),
+        ("url", [" https://example.org/1 ", "", {"a": 1}], ["https://example.org/1", None, None]),
         ("lang", ["pt-BR", "EN_us", "fil", "und", "zxx", "qme"], ["pt", "en", "fil", None, None, None]),
         ("lat", ["48,5", "\u221212.25", 90], [48.5, -12.25, 90.0]),
         ("block", ["2", 3.0, 10], [2, 3, 10]),
@@ -97,9 +103,8 @@ def test_cells(name, cells, expected):
 @pytest.mark.parametrize(
     ("name", "cells", "message"),
     [
-        ("id", [1.0, 9.06e17], "floating-point"),
-        ("id", ["1", "9,06E+17"], "floating-point"),
-        ("id", np.array([1, 2**24 + 1], dtype="float32"), "floating-point"),
+        ("event", [1.0, 9.06e17], "floating-point"),
+        ("created_at", np.array(["2024-03-01", "9999-12-31"], "datetime64[s]"), "not a time"),
         ("author", ["ana", {"name": "bo"}], "nested"),
         ("text", ["a", "\x1b[2J" * 25_001], "over 100,000 characters"),
         ("lat", [0, 91], "outside -90 to 90"),
@@ -119,15 +124,57 @@ def test_bad_cells_are_refused_by_row(name, cells, message):
 @pytest.mark.parametrize(
     ("columns", "message"),
     [
-        ({"message": ["a"], "tags": [""]}, "No text column.*'message'"),
+        ({"words": ["a"], "tags": [""]}, "No text column.*'words'.*--column"),
         ({"text": ["a"], "Text": ["b"]}, "More than one column"),
-        ({"text": ["a"], "date": ["2024-03-01"], "time": ["12:00"]}, "Date and time"),
         ({"id": [1, 1], "text": ["a", "b"]}, "'1' has different texts.*'a' and 'b'"),
     ],
 )
 def test_bad_tables_are_refused(columns, message):
     with pytest.raises(InputError, match=message):
         clean_posts(pd.DataFrame(columns))
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [[9.06e17] * 2, ["9,06E+17"] * 2, ["906000000000001000"] * 2, np.array([2**24, 2**24 + 1], "float32")],
+)
+def test_rounded_ids_do_not_join_different_posts(ids, caplog):
+    posts = clean_posts(pd.DataFrame({"id": ids, "text": "RT the same words", "author": ["ana", "bo"]}))
+
+    assert posts.author.tolist() == ["ana", "bo"] and posts.id.is_unique
+    assert "lost digits" in caplog.text
+
+
+def test_an_edited_post_is_one_post():
+    frame = pd.DataFrame({"id": 1, "text": ["Ferry", "Ferry strike"], "url": "https://example.org/1"})
+
+    assert clean_posts(frame).text.tolist() == clean_posts(frame[::-1]).text.tolist() == ["Ferry strike"]
+
+
+def test_zero_zero_is_no_place():
+    posts = clean_posts(pd.DataFrame({"text": "a", "lat": [0, 0], "lon": [0, 9.5]}))
+
+    assert posts.lat.isna().tolist() == posts.lon.isna().tolist() == [True, False]
+
+
+def test_a_date_and_a_time_column_are_joined():
+    posts = clean_posts(pd.DataFrame({"text": ["a"], "Date": ["14/03/2024"], "Time": ["1:30 PM"]}))
+
+    assert posts.created_at[0] == pd.Timestamp("2024-03-14 13:30Z")
+
+
+def test_times_come_only_from_ids_that_are_tweets():
+    times = pd.date_range("2019-05-01", periods=20, freq="61s", tz="UTC", unit="ms")
+    tweets = [(int(ms) - 1288834974657) << 22 | 371 << 12 for ms in times.asi8]
+    others = np.random.default_rng(0).integers(10**17, 10**18, 20)
+
+    def times_of(ids, **more):
+        return clean_posts(pd.DataFrame({"id": ids, "text": "a", **more})).created_at
+
+    assert times_of(tweets).tolist() == times.tolist()
+    assert times_of(tweets, date="2024-03-01").dt.year.eq(2024).all()
+    for ids in (others, range(20), range(10**18, 10**18 + 20)):
+        assert times_of(ids).isna().all()
 
 
 def test_photos_need_no_text():

@@ -1,12 +1,19 @@
+import bz2
 import csv
 import gzip
 import io
 import json
+import lzma
+import sys
+import zipfile
+from datetime import datetime
 
+import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from backports import zstd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
@@ -37,7 +44,29 @@ def assert_the_two_posts(posts):
     assert_frame_equal(posts, clean_posts(pd.DataFrame(RECORDS, dtype=object)))
 
 
+def zipped(**members):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in members.items():
+            archive.writestr(name.replace("_dot_", "."), data)
+    return content.getvalue()
+
+
+def long_window(data):
+    packer = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: 31})
+    return packer.compress(data) + packer.flush()
+
+
 FILES = {
+    "RC_2024-01.zst": long_window(JSONL.encode()),
+    "packed.csv.bz2": bz2.compress(CSV.encode()),
+    "packed.csv.xz": lzma.compress(CSV.encode()),
+    "packed.csv.lz4": pa.compress(CSV.encode(), "lz4", asbytes=True),
+    "packed.zip": zipped(readme_dot_txt="Hello", posts_dot_csv_dot_gz=gzip.compress(CSV.encode())),
+    "wrapped.json": json.dumps({"count": 2, "posts": RECORDS}, indent=1),
+    "by_column.json": pd.DataFrame(RECORDS, dtype=object).to_json(),
+    "indented.json": "".join(json.dumps(record, indent=2) for record in RECORDS),
+    "titled.csv": "Date,6 May\nSource,a search\n\n" + CSV.replace("event", "Label"),
     "plain.csv": CSV,
     "excel.CSV": f'\ufeffsep=;\r\nID;Text;Event;\r\n{BIG};"Café, ""shut""\nnow";3.0;\r\n;;;\r\n;NA;\r\n',
     "typed.csv": f'My export\n\nid, text, event\n{BIG}, "Café, ""shut""\nnow", 3\nid, text, event\n, NA,',
@@ -55,6 +84,78 @@ def test_every_way_of_saving_gives_the_same_posts(save, name):
     assert_the_two_posts(read_posts([save(name, FILES[name])]))
 
 
+@pytest.mark.parametrize("name", ["plain.csv", "array.json", "packed.jsonl.zst", "packed.zip"])
+def test_standard_input(monkeypatch, name):
+    content = FILES[name] if isinstance(FILES[name], bytes) else FILES[name].encode()
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
+
+    assert_the_two_posts(read_posts(["-"]))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+@pytest.mark.parametrize("name", ["a.csv", "a.json"])
+def test_another_encoding_is_an_option(save, name, encoding):
+    path = save(name, (CSV if name == "a.csv" else json.dumps(RECORDS, ensure_ascii=False)).encode(encoding))
+
+    with pytest.raises(InputError, match=r"not UTF-8.*--encoding"):
+        read_posts([path])
+    assert_the_two_posts(read_posts([path], encoding=encoding))
+
+
+def test_a_workbook_with_a_title_and_a_sheet_of_notes(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Collected in May"])
+    sheet = book.create_sheet()
+    rows = [["Export"], [], ["ID", "Text", "Date"], [7, "Two\nlines", datetime(2024, 2, 1, 9), "a note"]]
+    for row in [*rows, [9.06e17, 12], [9.06e17, "b"]]:
+        sheet.append(row)
+    book.save(tmp_path / "a.xlsx")
+
+    posts = read_posts([tmp_path / "a.xlsx"])
+
+    assert posts.text.tolist() == ["Two\nlines", "12", "b"]
+    assert (posts.id[0], posts.created_at[0]) == ("7", pd.Timestamp("2024-02-01 09:00Z"))
+
+
+def test_a_folder_of_several_kinds(save, tmp_path):
+    (tmp_path / "may").mkdir()
+    for name, content in {
+        "a.csv": "text\na, b\n",
+        "may/b.jsonl": '{"text": "c"}',
+        "README.md": "Hi",
+        ".a.csv": "?",
+    }.items():
+        save(name, content)
+
+    assert read_posts([tmp_path]).text.tolist() == ["a, b", "c"]
+
+
+def test_columns_are_printed_and_can_be_chosen(save, caplog):
+    table = save("a.csv", "Tweet ID,text,Story\n1,short,long\n")
+    nested = save("a.json", '{"id": 2, "text": "b", "by": {"name": "bo"}}')
+    caplog.set_level("INFO", "hmg")
+
+    posts = read_posts([table, nested], columns={"text": "story", "author": "by.name"})
+
+    assert (posts.text.tolist(), posts.author[1]) == (["long", "b"], "bo")
+    assert "id='Tweet ID', text='Story'" in caplog.text
+    assert read_posts([table], columns={"id": ""}).id[0] != "1"
+    with pytest.raises(InputError, match="no column 'bdy' for text; found 'Tweet ID'"):
+        read_posts([table], columns={"text": "bdy"})
+    with pytest.raises(InputError, match="no field 'story'"):
+        read_posts([table], columns={"story": "text"})
+
+
+def test_the_whole_file_settles_the_order_of_dates(save, monkeypatch):
+    monkeypatch.setattr("hmg.pipeline.readers.collecting.BATCH_RECORDS", 2)
+    text = 'text,date\n"a\nb",2024-02-01\n' + "a,01/02/2024\n" * 4
+
+    assert read_posts([save("a.csv", text + "a,13/02/2024\n")]).created_at.dt.month.eq(2).all()
+    assert read_posts([save("a.csv", text)], date_order="day-first").created_at.dt.month.eq(2).all()
+    with pytest.raises(InputError, match=r"Line 4 of .*--date-order"):
+        read_posts([save("a.csv", text)])
+
+
 def test_parquet_file_and_folder_of_unlike_parts(tmp_path):
     (tmp_path / "parts").mkdir()
     pq.write_table(pa.Table.from_pylist(RECORDS), tmp_path / "posts.parquet")
@@ -66,9 +167,9 @@ def test_parquet_file_and_folder_of_unlike_parts(tmp_path):
 
 
 def test_tsv_without_quoting(save):
-    path = save("posts.tsv", 'id\ttext\n1\t"No boats" she said\n2\t"open\n')
+    path = save("posts.tsv", 'id\ttext\n1\t"No boats" she said\n2\t"open\n3\tshut"\n')
 
-    assert read_posts([path]).text.tolist() == ['"No boats" she said', '"open']
+    assert read_posts([path]).text.tolist() == ['"No boats" she said', '"open', 'shut"']
 
 
 def test_a_label_file_needs_no_text(save):
@@ -119,20 +220,30 @@ def test_unwanted_labels_are_never_parsed(save):
 BAD_FILES = {
     "latin.csv": (CSV.encode("cp1252"), "not UTF-8"),
     "wide.csv": (CSV.encode("utf-16"), "not UTF-8"),
-    "comma.csv": ("id,text\n1,a\n2,b, \x1b[2Jc\n", "Line 3 .* 3 cell"),
-    "short.csv": ("id,text\n1,a\nb\n", "Line 3 .* 1 cell"),
-    "quote.csv": ('id,text\n1,"a\n2,b\n', "Line 2 .* unclosed quote"),
+    "comma.csv": ("id,text\n2,b, \x1b[2Jc\n", "Line 2 .* 3 cell"),
+    "mostly.csv": ("id,text\n1,a\nb\nc\n", "2 of 3 record.*Line 3 .* 1 cell"),
+    "times.csv": ("text,date\na,soon\n", "Line 2 .* 'soon' is not a time"),
     "long.csv": ("text\n" + "a" * 200_000, "over 100,000 characters"),
     "bare.txt": ("just one post\n", "no header"),
     "bare.csv": ("one post\nanother\n", "No text column"),
-    "cut.csv.gz": (gzip.compress(CSV.encode())[:-12], "Cannot read"),
-    "cut.jsonl": (JSONL[:-9], "Line 2 .* not a post in JSON"),
-    "words.json": ('["a", "b"]', "expected an object"),
-    "deep.json": ("[" * 100_000, "not a post in JSON"),
-    "page.jsonl": ('{"data": [{"id": "1", "text": "a"}]}', "No text column.*'data'"),
-    "tweet.json": ('{"text": "a", "user": {"screen_name": "ana"}}', "author .* nested"),
+    "damaged.csv.gz": (gzip.compress(CSV.encode())[:-8] + bytes(8), "Cannot read"),
+    "words.json": ('["a", "b"]', "not an object"),
+    "deep.json": ("[" * 100_000, "nested too deeply"),
+    "middle.json": (
+        '[{"text": "a"}, {"text": "a"}, {"text" "b"}, {"text": "c"}, {"text": "d"}]',
+        "not valid JSON",
+    ),
+    "keys.jsonl": ('{"words": "a"}', "No text column.*'words'"),
+    "nested.json": ('{"text": "a", "user": {"name": "ana"}}', "author .* nested.*--column"),
     "fake.parquet": (CSV, "Cannot read"),
-    "posts.npy": (b"\x93NUMPY", "Cannot tell how to read"),
+    "fake.xlsx": (zipped(**{"xl/workbook.xml": "<"}), "as a workbook"),
+    "posts.npy": (b"\x93NUMPY", "Cannot read"),
+    "posts.pkl": (b"\x80\x04.", "pickle"),
+    "bomb.zst": (zstd.compress(b"a" * 2**26), "over 500 times"),
+    "onion.gz": (gzip.compress(gzip.compress(gzip.compress(gzip.compress(b"text")))), "more than 3 times"),
+    "entity.xml": ('<!DOCTYPE p [<!ENTITY a "b">]><photos>&a;</photos>', "entities"),
+    "deep.xml": ("<a>" * 200, "over 100 deep"),
+    "feed.xml": ("<rss/>", "no <photo>"),
 }
 
 
@@ -149,7 +260,7 @@ def test_bad_files_get_one_clear_error(save, name):
 def test_missing_file_and_empty_folder(tmp_path):
     with pytest.raises(InputError, match="no file"):
         read_table(tmp_path / "absent.csv")
-    with pytest.raises(InputError, match="no Parquet files"):
+    with pytest.raises(InputError, match="no files of posts"):
         read_table(tmp_path)
 
 

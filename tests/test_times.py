@@ -65,8 +65,15 @@ def test_the_column_settles_day_and_month():
     assert parse("02/02/2024") == [pd.Timestamp("2024-02-02", tz="UTC")]
 
 
+def test_the_option_settles_day_and_month():
+    assert parse("01/02/2024", date_order="day-first")[0].month == 2
+    assert parse("01/02/2024", date_order="month-first")[0].month == 1
+    with pytest.raises(InputError, match="day first, but --date-order is month-first"):
+        parse("01/02/2024", "13/02/2024", date_order="month-first")
+
+
 def test_unsettled_day_and_month_are_refused():
-    with pytest.raises(InputError, match=r"Row 2 .*'01/02/2024' is ambiguous.*year first"):
+    with pytest.raises(InputError, match=r"Row 2 .*'01/02/2024' is ambiguous.*--date-order"):
         parse("2024-02-01", "01/02/2024")
     with pytest.raises(InputError, match=r"Row 2 .*month first"):
         parse("13/02/2024", "02/13/2024")

@@ -1,0 +1,222 @@
+"""Find the files behind a path, unpack them within limits, and decode their text."""
+
+import bz2
+import gzip
+import io
+import lzma
+import shutil
+import sys
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import IO, Any, NamedTuple
+
+import pyarrow as pa
+from backports import zstd
+
+from hmg.errors import InputError
+from hmg.pipeline.readers.account import REJECTS_NAME, Account, log
+from hmg.store import kind_of
+from hmg.times import quoted
+
+MAX_EXPANSION = 500  # Times a file's own size. Posts shrink about tenfold.
+FREE_BYTES = 32 * 2**20
+MAX_LAYERS = 3
+DAMAGE = (
+    OSError,
+    EOFError,
+    zlib.error,
+    lzma.LZMAError,
+    zstd.ZstdError,
+    zipfile.BadZipFile,
+    pa.ArrowException,
+)
+_LONG_WINDOW: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}  # As Reddit's dumps need.
+_UNPACKERS: dict[bytes | tuple[bytes, ...], Callable[[Any], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"): lambda file: zstd.open(file, options=_LONG_WINDOW),
+    tuple(b"BZh%d" % level for level in range(1, 10)): bz2.open,
+    b"\xfd7zXZ": lzma.open,
+    b"\x04\x22\x4d\x18": lambda file: pa.CompressedInputStream(file, "lz4"),
+}
+_PACKED = (".gz", ".zst", ".zstd", ".bz2", ".xz", ".lz4", ".zip")
+_SUFFIXES = {
+    "delimited": (".csv", ".tsv", ".tab"),
+    "json": (".json", ".jsonl", ".ndjson"),
+    "parquet": (".parquet", ".pq"),
+    "workbook": (".xlsx", ".xlsm"),
+    "xml": (".xml",),
+    "array": (".npy",),
+}
+_KINDS = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes}
+_OPENINGS = {b"PAR1": "parquet", b"\x93NUMPY": "array", b"{": "json", b"[": "json", b"<": "xml"}
+
+
+class Opened(NamedTuple):
+    name: str
+    kind: str
+    stream: IO[bytes]
+
+
+@dataclass
+class _Budget:
+    name: str
+    left: int
+
+    def spend(self, count: int) -> None:
+        self.left -= count
+        if self.left < 0:
+            raise InputError(
+                f"{self.name} unpacks to over {MAX_EXPANSION} times its size, which posts do not. "
+                "If you trust it, unpack it first."
+            )
+
+
+class _Metered(io.RawIOBase):
+    def __init__(self, stream: Any, budget: _Budget) -> None:
+        self._read, self._budget = getattr(stream, "read1", stream.read), budget
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._read(len(buffer))
+        self._budget.spend(len(data))
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def shown(path: object) -> str:
+    return "standard input" if str(path) == "-" else str(path) if str(path).isprintable() else repr(str(path))
+
+
+def kind_by_name(path: PurePath) -> str | None:
+    while path.suffix.lower() in _PACKED:
+        path = path.with_suffix("")
+    return _KINDS.get(path.suffix.lower())
+
+
+def files_in(folder: Path) -> list[Path]:
+    """The files of posts at any depth, less hidden ones and hmg's own output."""
+    found = sorted(folder.rglob("*"))
+    ours = {path for path in found if path.is_dir() and kind_of(path)}
+    names = [path.relative_to(folder) for path in found if path.is_file() and ours.isdisjoint(path.parents)]
+    return [folder / name for name in _readable(names, shown(folder))]
+
+
+def _readable(paths: list[Any], place: str) -> list[Any]:
+    visible = [
+        path
+        for path in paths
+        if not any(part.startswith((".", "__MACOSX", "_SUCCESS", "_temporary", "~$")) for part in path.parts)
+        and not REJECTS_NAME.search(path.name)
+    ]
+    known = {path for path in visible if kind_by_name(path) or path.suffix.lower() in _PACKED}
+    if not known and len(visible) != 1:
+        raise InputError(f"{place} holds no files of posts, such as .csv, .jsonl or .parquet files.")
+    if known and (left := [path for path in visible if path not in known]):
+        log.info(f"Left out {len(left):,} file(s) of other kinds in {place}, such as {quoted(left[0])}.")
+    return [path for path in visible if path in known] or visible
+
+
+def open_all(path: Path) -> Iterator[Opened]:
+    """The one file at `path`, or each file inside it. Use each before asking for the next."""
+    if str(path) != "-" and not path.exists():
+        raise InputError(f"There is no file {shown(path)}. Check the path.")
+    with (
+        _source(path) as source,
+        seekable(source) as file,
+    ):
+        budget = _Budget(shown(path), FREE_BYTES + MAX_EXPANSION * file.seek(0, io.SEEK_END))
+        file.seek(0)
+        yield from _unpack(shown(path), path, file, budget, 0)
+
+
+@contextmanager
+def _source(path: Path) -> Iterator[IO[bytes]]:
+    if str(path) != "-":
+        with path.open("rb") as file:
+            yield file
+    elif sys.stdin is None or sys.stdin.isatty():
+        raise InputError("Nothing is piped to standard input. Name a file in place of '-'.")
+    else:
+        with _copied(sys.stdin.buffer) as copy:
+            yield copy
+
+
+@contextmanager
+def _copied(stream: IO[bytes]) -> Iterator[IO[bytes]]:
+    with tempfile.TemporaryFile() as copy:
+        shutil.copyfileobj(stream, copy)
+        copy.seek(0)
+        yield copy
+
+
+def seekable(stream: IO[bytes]) -> AbstractContextManager[IO[bytes]]:
+    return nullcontext(stream) if stream.seekable() else _copied(stream)
+
+
+def _unpack(name: str, path: PurePath, stream: Any, budget: _Budget, layer: int) -> Iterator[Opened]:
+    if layer > MAX_LAYERS:
+        raise InputError(f"{name} is packed more than {MAX_LAYERS} times over. Unpack it first.")
+    head = stream.peek(512)[:512]
+    for magic, unpacker in _UNPACKERS.items():
+        if head.startswith(magic):
+            with unpacker(stream) as inner:
+                yield from _unpack(name, path, io.BufferedReader(_Metered(inner, budget)), budget, layer + 1)
+            return
+    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        with seekable(stream) as file:
+            yield from _unzip(name, file, budget, layer)
+    elif head.startswith((b"\xd0\xcf\x11\xe0", b"\x80")) or head[257:262] == b"ustar":
+        raise InputError(
+            f"{name} is an old or locked workbook, a pickle or a tar archive, which hmg does not read. "
+            "Save or unpack the posts as .csv, .xlsx, .jsonl or .parquet."
+        )
+    elif head:
+        start = head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")
+        by_content = next((kind for opening, kind in _OPENINGS.items() if start.startswith(opening)), None)
+        yield Opened(name, kind_by_name(path) or by_content or "delimited", stream)
+
+
+def _unzip(name: str, file: IO[bytes], budget: _Budget, layer: int) -> Iterator[Opened]:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            members = [member for member in archive.infolist() if not member.is_dir()]
+            budget.spend(sum(member.file_size for member in members))  # zipfile reads no more than these.
+            if "xl/workbook.xml" in archive.namelist():
+                yield Opened(name, "workbook", file)
+                return
+            wanted = set(_readable([PurePath(member.filename) for member in members], name))
+            for member in members:
+                if (path := PurePath(member.filename)) in wanted:
+                    with archive.open(member) as inner:
+                        yield from _unpack(f"{name}/{shown(path)}", path, inner, budget, layer + 1)
+    except RuntimeError as error:  # A password, or a method that Python lacks.
+        raise InputError(f"Cannot unpack {name}: {quoted(error, 200)}. Unpack it first.") from None
+
+
+def lines_of(stream: IO[bytes], account: Account, limit: int) -> Iterator[str]:
+    """The lines of a file, in pieces of at most `limit`. One that breaks off keeps its whole lines."""
+    encoding, number = account.options.encoding or "utf-8", 1
+    text = io.TextIOWrapper(stream, encoding, newline="")
+    wrong = InputError(
+        f"{account.name} is not {encoding.upper()} text. Name its encoding, like --encoding cp1252 or "
+        "--encoding utf-16, or save it as UTF-8 (in Excel, 'CSV UTF-8')."
+    )
+    try:
+        line = text.readline(limit).removeprefix("\ufeff")
+        if "\0" in line[:2]:
+            raise wrong
+        while line:
+            yield line
+            number += line[-1] in "\r\n"
+            line = text.readline(limit)
+    except (EOFError, UnicodeError) as error:
+        if isinstance(error, UnicodeError) and getattr(error, "reason", "") != "unexpected end of data":
+            raise wrong from None
+        account.reject(number, "the file breaks off here. Copy or download it again.")
