@@ -204,6 +204,8 @@ def _note_account(kept: int, accounts: list[Account], platforms: list[str]) -> N
     place += f" ({', '.join(platforms)})" if platforms else ""
     repeats = sum(account.posts for account in accounts) - kept
     others, rejects = sum(each.others for each in accounts), sum(len(each.rejects) for each in accounts)
+    if not kept + others:
+        return
     log.info(
         f"Read {kept:,} post(s) from {place}; "
         f"{repeats:,} duplicate, {others:,} not a post, {rejects:,} rejected."
