@@ -1,6 +1,9 @@
 """The `hmg` command. Each subcommand turns its options into one call, and prints the result."""
 
 import logging
+import shlex
+import shutil
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,7 +15,7 @@ from hmg.errors import HmgError
 
 Decorator = Callable[[Any], Any]
 PATH = click.Path(path_type=Path)
-LISTED_EVENTS = 20
+LISTED_EVENTS, TOP_EVENTS = 20, 10
 
 
 class _Notes(logging.Handler):
@@ -129,6 +132,22 @@ def _similarity_config(options: dict[str, Any], wanted: bool, hint: str) -> dict
     return config
 
 
+_filters = _together(
+    click.option("--since", metavar="TIME", help="Like 2024-05-07T06:00, or 12h before the newest post."),
+    click.option("--until", metavar="TIME", help="The time to stop before, written likewise."),
+    click.option(
+        "--min-posts", default=1, type=click.IntRange(1), metavar="N", help="Leave out smaller events."
+    ),
+    click.option("--search", metavar="WORDS", help="Keep events that mention all of these words."),
+)
+_replace = click.option("--overwrite", is_flag=True, help="Replace FILE if it exists.")
+
+
+def _width() -> int:
+    """Lines are only cut short on a terminal."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else 10_000
+
+
 @click.group(cls=_Commands)
 @click.version_option(package_name="hmg")
 def main() -> None:
@@ -139,18 +158,14 @@ def main() -> None:
 
 
 @main.command()
-@click.option("-o", "--output", metavar="RUN", type=PATH, help="Keep the run in this folder.")
+@click.option(
+    "-o", "--output", metavar="RUN", type=PATH, help="The folder to write; a temporary one by default."
+)
 def demo(output: Path | None) -> None:
-    """Find the events in a bundled corpus of invented posts."""
-    from hmg.pipeline.demo_corpus import invented_posts
-    from hmg.pipeline.display import events_text
+    """Find the events in a bundled corpus of invented posts, and write their report."""
+    from hmg.pipeline import demo
 
-    posts = invented_posts()
-    result = hmg.detect(posts, output)
-    ari = hmg.evaluate(result.assignments, posts).mean.ari
-    click.echo(f"{len(posts):,} invented posts, about invented events and nothing in particular.\n")
-    click.echo(events_text(result.events, LISTED_EVENTS))
-    click.echo(f"\nMean ARI per day against the planted events: {ari:.2f}")
+    click.echo(demo.demo(output, _width()))
 
 
 @main.command()
@@ -180,11 +195,12 @@ def preprocess(inputs: tuple[Path, ...], output: Path, **options: Any) -> None:
 @click.option(
     "--embeddings", metavar="FILE", type=PATH, help="Write each later block's embeddings, likewise."
 )
+@click.option("--run", metavar="RUN", type=PATH, help="The run of a corrected block, if it has moved.")
 @_similarity
 @_seed
 @_overwrite
 def train(inputs: tuple[Path, ...], output: Path, **options: Any) -> None:
-    """Train a model on posts with an event column."""
+    """Train a model on posts with an event column, or on corrected blocks from `hmg export`."""
     config = _similarity_config(options, options["preset"] == "similarity", "--preset similarity")
     hmg.train(inputs, output, config=config, **options)
     click.echo(f"Wrote the model to {output}.")
@@ -201,14 +217,9 @@ def train(inputs: tuple[Path, ...], output: Path, **options: Any) -> None:
 )
 def detect(inputs: tuple[Path, ...], output: Path, **options: Any) -> None:
     """Find events. If RUN exists, the new posts are added to it."""
-    result = hmg.detect(inputs, output, **options)
-    click.echo(f"Added {result.added:,} post(s) to {output}, and skipped {result.skipped:,} already there.")
-    if result.undated:
-        click.echo(f"{result.undated:,} post(s) had no time, and joined the newest block.")
-    if result.textless:
-        click.echo(f"{result.textless:,} post(s) had no text. If they should, name its column 'text'.")
-    if result.added:
-        click.echo(f"List the events with: hmg events {output}")
+    from hmg.pipeline.display import detection_text
+
+    click.echo(detection_text(hmg.detect(inputs, output, **options), TOP_EVENTS, _width()))
 
 
 @main.command()
@@ -238,19 +249,74 @@ def evaluate(found: Path, labels: Path | None, preset: str | None, seed: int, **
 
 @main.command()
 @click.argument("run", type=PATH)
+@click.argument("event", required=False)
+@_filters
 @click.option(
-    "--limit",
-    default=LISTED_EVENTS,
-    show_default=True,
-    type=click.IntRange(0),
-    metavar="N",
-    help="0 lists all.",
+    "--trend",
+    type=click.Choice(["new", "growing", "steady", "fading", "over"]),
+    help="Keep only such events.",
 )
-def events(run: Path, limit: int) -> None:
-    """List the events of RUN, the likeliest first."""
-    from hmg.pipeline.display import events_text
+@click.option("--sort", type=click.Choice(["rank", "posts", "authors", "newest", "oldest"]), default="rank")
+@click.option(
+    "--limit", type=click.IntRange(0), metavar="N", help=f"0 for all. {LISTED_EVENTS} in a table, else all."
+)
+@click.option("--format", "form", type=click.Choice(["csv", "json"]), help="In place of a table.")
+@click.option("-o", "--output", metavar="FILE", type=PATH, help="Write a .csv or .json file.")
+@_replace
+def events(
+    run: Path,
+    event: str | None,
+    limit: int | None,
+    form: str | None,
+    output: Path | None,
+    overwrite: bool,
+    **filters: Any,
+) -> None:
+    """List the events of RUN, the most notable first. With an EVENT such as e12, list its posts."""
+    from hmg.pipeline import display, sheets
 
-    click.echo(events_text(hmg.Run(run).events(), limit))
+    opened = hmg.Run(run)
+    if event and (
+        filters["search"] or filters["trend"] or filters["min_posts"] > 1 or filters["sort"] != "rank"
+    ):
+        raise click.UsageError("Of the filters, only --since and --until apply to an event's posts.")
+    period = {name: filters[name] for name in ("since", "until")}
+    table = hmg.event_posts(opened, event, **period) if event else hmg.list_events(opened, **filters)
+    if output:
+        sheets.write_sheet(table := table[: limit or None], output, form, overwrite=overwrite)
+        click.echo(f"Wrote {len(table):,} {'post' if event else 'event'}(s) to {output}.")
+    elif form:
+        click.echo(sheets.sheet_text(table[: limit or None], form), nl=False)
+    elif event:
+        click.echo(display.event_text(opened, table, LISTED_EVENTS if limit is None else limit))
+    else:
+        click.echo(display.events_text(opened, table, LISTED_EVENTS if limit is None else limit, _width()))
+
+
+@main.command()
+@click.argument("run", type=PATH)
+@click.option("-o", "--output", metavar="FILE", type=PATH, help="RUN/report.html by default.")
+@_filters
+@click.option("--labels", metavar="FILE", type=PATH, help="Add scores against a table of ids and events.")
+@click.option("--title", metavar="TEXT", help="The page's heading.")
+@_replace
+def report(run: Path, output: Path | None, **options: Any) -> None:
+    """Write one HTML page that shows the events of RUN, and works offline."""
+    click.echo(hmg.report(run, output, **options))
+
+
+@main.command()
+@click.argument("run", type=PATH)
+@click.option("-o", "--output", metavar="FILE", required=True, type=PATH, help="The .csv file to write.")
+@click.option("--block", metavar="KEY", help="Like 2024-05-07. The newest by default.")
+@_replace
+def export(run: Path, output: Path, **options: Any) -> None:
+    """Write one block's posts, to correct their events in a spreadsheet and train on them."""
+    from hmg.pipeline.display import plain
+
+    key = hmg.export_block(run, output, **options)
+    click.echo(f"Wrote block {plain(key)} to {output}. Fix its event column (-1 is chatter), then:")
+    click.echo(f"  hmg train {shlex.quote(str(output))} -o MODEL")
 
 
 if __name__ == "__main__":

@@ -6,36 +6,49 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from hmg.errors import HmgError
     from hmg.graphs import build_graphs, iter_graphs
+    from hmg.pipeline.corrections import export_block, train
     from hmg.pipeline.detection import detect
+    from hmg.pipeline.estimator import EventDetector
     from hmg.pipeline.evaluation import evaluate, leave_one_out
+    from hmg.pipeline.listing import event_posts, list_events
     from hmg.pipeline.model import load_model
     from hmg.pipeline.preprocessing import preprocess
+    from hmg.pipeline.reporting import report
     from hmg.pipeline.run import Run
-    from hmg.pipeline.training import train
 
 __all__ = [
+    "EventDetector",
     "HmgError",
     "Run",
     "build_graphs",
     "detect",
     "evaluate",
+    "event_posts",
+    "export_block",
     "iter_graphs",
     "leave_one_out",
+    "list_events",
     "load_model",
     "preprocess",
+    "report",
     "train",
 ]
 _MODULES = {
+    "EventDetector": "pipeline.estimator",
     "HmgError": "errors",
     "Run": "pipeline.run",
     "build_graphs": "graphs",
     "detect": "pipeline.detection",
     "evaluate": "pipeline.evaluation",
+    "event_posts": "pipeline.listing",
+    "export_block": "pipeline.corrections",
     "iter_graphs": "graphs",
     "leave_one_out": "pipeline.evaluation",
+    "list_events": "pipeline.listing",
     "load_model": "pipeline.model",
     "preprocess": "pipeline.preprocessing",
-    "train": "pipeline.training",
+    "report": "pipeline.reporting",
+    "train": "pipeline.corrections",
 }
 
 

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from torch import nn
 
-from hmg.blocks import Block, Key, key_order
+from hmg.blocks import Block, Key, hours_of, key_order
 from hmg.models.contract import NONE, Memory
 from hmg.models.groups import Groups
 from hmg.pipeline.model import Model
 from hmg.pipeline.run import ASSIGNMENTS, EVENTS, EVENTS_PER_PART, POSTS, SIGHTINGS
 from hmg.pipeline.settings import Settings
+from hmg.pipeline.sightings import sightings_of
 from hmg.pipeline.sources import bare, extracted
 from hmg.pipeline.stream import (
     Entry,
@@ -25,7 +26,7 @@ from hmg.pipeline.stream import (
     recall,
     step,
 )
-from hmg.pipeline.tables import assignments_of, event_numbers, events_of, sightings_of
+from hmg.pipeline.tables import assignments_of, event_numbers, events_of
 from hmg.posts import drop_repeats
 from hmg.store import Writer, part_name
 
@@ -36,6 +37,17 @@ def model_name(number: int) -> str:
     return part_name("models", number, "safetensors")
 
 
+def files_of(manifest: dict[str, Any]) -> list[str]:
+    """The names of all that a run holds beside its manifest."""
+    parts = [entry["part"] for entry in manifest["blocks"]]
+    return [
+        *(part_name(table, part) for table in (POSTS, ASSIGNMENTS) for part in parts),
+        *(part_name(table, part) for table in (SIGHTINGS, EVENTS) for part in manifest["event_parts"]),
+        *map(memory_name, parts),
+        *map(model_name, range(len(manifest["models"]))),
+    ]
+
+
 class Appender:
     """`manifest` is the run's next manifest. New blocks use the model that its `model` points to."""
 
@@ -43,6 +55,7 @@ class Appender:
         self.writer, self.manifest, self.encoder = writer, manifest, encoder
         self.settings = Settings(**manifest["settings"])
         self.models: dict[int, Model] = {}
+        self.added: list[Key] = []
 
     def entry(self, key: Key) -> Entry | None:
         return next((entry for entry in self.manifest["blocks"] if entry["key"] == key), None)
@@ -142,10 +155,13 @@ class Appender:
         writer.put(part_name(POSTS, part), bare(block.posts))
         writer.put(part_name(ASSIGNMENTS, part), assignments_of(block, outcome.events, outcome.scores))
         writer.put(memory_name(part), outcome.memory.to_arrays())
+        touched, start = set((sightings.number // EVENTS_PER_PART).tolist()), hours_of(block.posts).min()
         entry = entry | entry_for(
             block,
             part,
             outcome.memory,
+            start_hours=None if np.isnan(start) else float(start),
+            event_parts=sorted(touched | {*entry.get("event_parts", [])}),
             undated=bool(block.posts.created_at.isna().any()),
             trained_on=self.model(entry["model"]).was_trained_on(block.posts),
         )
@@ -155,7 +171,7 @@ class Appender:
 
         # Each event that the block ever had has a sighting, if only an empty one, so no other part changes.
         event_parts = set(self.manifest["event_parts"])
-        touched = set(sightings.number // EVENTS_PER_PART) | (set() if event_parts else {0})
+        touched |= set() if event_parts else {0}
         for number in touched:
             table = sightings[sightings.number // EVENTS_PER_PART == number]
             if number in event_parts:
@@ -166,8 +182,10 @@ class Appender:
             )
             writer.put(part_name(SIGHTINGS, number), table)
             writer.put(part_name(EVENTS, number), events_of(table))
+        self.added.append(block.key)
         self.manifest |= {
             "blocks": blocks,
+            "last_added": self.added,
             "next_event": outcome.next_event,
             "event_parts": sorted(event_parts | touched),
         }

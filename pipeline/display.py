@@ -1,12 +1,20 @@
 """Results as text for a terminal."""
 
+import shlex
 import unicodedata
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from hmg.pipeline.listing import list_events
+from hmg.pipeline.run import Run
+
 if TYPE_CHECKING:
     from hmg.pipeline.evaluation import Evaluation
+    from hmg.pipeline.result import Detection
+
+NO_EVENTS = "No events. An event needs similar posts from more than one account."
+_ROOM_FOR_TIMES = 110  # In a narrower terminal, the names matter more.
 
 
 def plain(text: object, width: int = 10_000) -> str:
@@ -18,25 +26,78 @@ def plain(text: object, width: int = 10_000) -> str:
     return safe if len(safe) <= width else safe[: width - 3] + "..."
 
 
-def events_text(events: pd.DataFrame, limit: int) -> str:
-    """The first `limit` events that have posts, or all for 0, each with an example under it."""
-    events = events[events.posts > 0]
+def local_times(times: pd.Series, timezone: str) -> pd.Series:
+    return times.dt.tz_convert(timezone).dt.strftime("%Y-%m-%d %H:%M").fillna("")
+
+
+def events_text(run: Run, events: pd.DataFrame, limit: int, width: int) -> str:
+    """The first `limit` rows of `list_events`, or all for 0, in lines of at most `width` characters."""
     if events.empty:
-        return "No events. An event needs similar posts from more than one account."
-    shown = events.head(limit or len(events))
-    spans = [
-        plain(first if first == last else f"{first} to {last}", 40)
-        for first, last in zip(shown.first_block, shown.last_block)
+        return "No events match." if run.store.manifest["next_event"] > 1 else NO_EVENTS
+    shown, timezone = events.head(limit or len(events)), run.settings["timezone"]
+    figures = {"event": shown.event}
+    if "period_posts" in shown and (shown.period_posts < shown.posts).any():
+        figures["in period"] = shown.period_posts.map("{:,}".format)
+    figures |= {"posts": shown.posts.map("{:,}".format), "score": shown.score.map("{:.2f}".format)}
+    figures["trend"] = shown.trend
+    if shown.peak.notna().any() and width >= _ROOM_FOR_TIMES:
+        figures[f"peak ({timezone})"] = local_times(shown.peak, timezone)
+    columns = []
+    for title, cells in figures.items():
+        align = str.rjust if title in ("in period", "posts", "score") else str.ljust
+        size = max(map(len, [title, *cells]))
+        columns.append([align(cell, size) for cell in [title, *cells]])
+    starts = ["  ".join(row) + "  " for row in zip(*columns)]
+    names = [plain(name, max(width - len(starts[0]), 20)) for name in ["name", *shown["name"].fillna("")]]
+    return "\n".join([*map(str.__add__, starts, names), *_rest(len(events) - len(shown))])
+
+
+def event_text(run: Run, posts: pd.DataFrame, limit: int) -> str:
+    """An event's description, and the first `limit` rows of its `event_posts`, or all for 0."""
+    if posts.empty:
+        return "This event has no posts in the period, or they have all become chatter."
+    events, timezone = list_events(run), run.settings["timezone"]
+    event = events[events.event == posts.event.iloc[0]].iloc[0]
+    start, peak, end = local_times(pd.to_datetime(event[["start", "peak", "end"]], utc=True), timezone)
+    facts = {
+        event.event: event["name"],
+        "headline": event.headline,
+        "size": f"{event.posts:,} posts, {event.authors:,} known authors, score {event.score:.2f}",
+        "time": start and f"{start} to {end}, peak {peak} ({timezone}), {event.trend}",
+        "place": event.place,
+        **{kind: ", ".join(event[kind]) for kind in ("keywords", "entities", "hashtags")},
+    }
+    lines = [f"{title:<9} {plain(fact)}" for title, fact in facts.items() if pd.notna(fact) and fact]
+    shown = posts.head(limit or len(posts)).fillna({"author": "", "url": ""})
+    for time, post in zip(local_times(shown.created_at, timezone), shown.itertuples()):
+        if byline := plain(f"{time} {post.author} {post.url}"):
+            lines.append(f"\n{byline}")
+        lines.append(f"  {plain(post.text or ', '.join(post.tags), 1000)}")
+    return "\n".join([*lines, *_rest(len(posts) - len(shown))])
+
+
+def _rest(count: int) -> list[str]:
+    return [f"... and {count:,} more; --limit 0 lists all."] if count else []
+
+
+def detection_text(result: "Detection", limit: int, width: int) -> str:
+    """What a call added, and the top events of the blocks that it added to."""
+    lines = [
+        f"Added {result.added:,} post(s) to {result.run.path}, and skipped {result.skipped:,} already there."
     ]
-    width = max(map(len, ["blocks", *spans]))
-    lines = [f"{'event':<7} {'posts':>7}  score  {'blocks':<{width}}  name"]
-    for event, span in zip(shown.fillna({"name": ""}).to_dict("records"), spans):
-        figures = f"{event['event']:<7} {event['posts']:>7,}  {event['score']:5.2f}"
-        lines.append(f"{figures}  {span:<{width}}  {plain(event['name'], 60)}")
-        if event["example"]:
-            lines.append(f"{'':17}{plain(event['example'], 90)}")
-    if len(shown) < len(events):
-        lines.append(f"... and {len(events) - len(shown):,} more; `hmg events RUN --limit 0` lists all.")
+    if result.undated:
+        lines.append(f"{result.undated:,} post(s) had no time, and joined the newest block.")
+    if result.textless:
+        lines.append(f"{result.textless:,} post(s) had no text. If they should, name its column 'text'.")
+    if result.added:
+        run, path = result.run, shlex.quote(str(result.run.path))
+        events = list_events(run, blocks=None if len(run.last_added) == len(run.parts) else run.last_added)
+        lines += ["", events_text(run, events.head(limit), limit, width) if len(events) else NO_EVENTS]
+        if len(events):
+            lines += [
+                "",
+                f"{len(events):,} event(s). See more with `hmg events {path}` or `hmg report {path}`.",
+            ]
     return "\n".join(lines)
 
 

@@ -1,6 +1,6 @@
 """Score a run, a predictions file or embeddings against labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +10,17 @@ from sklearn import metrics
 from sklearn.cluster import KMeans
 
 from hmg.blocks import Block, key_order
+from hmg.cells import as_blocks, as_strings
+from hmg.columns import name_columns
 from hmg.errors import InputError
 from hmg.heterograph import LabelNumbers, vectors_of
 from hmg.models import sampling
 from hmg.pipeline.exports import TRAINED_BLOCKS, trained_blocks_of
-from hmg.pipeline.reading import read_table
+from hmg.pipeline.reading import labels_by_id, read_table
 from hmg.pipeline.run import Run
 from hmg.pipeline.settings import Settings, given_settings, with_values
 from hmg.pipeline.sources import Inputs, Location, Source, extracted
-from hmg.posts import NO_EVENT, as_blocks, as_strings, name_columns
+from hmg.posts import NO_EVENT
 from hmg.store import kind_of
 
 METRICS = {
@@ -33,11 +35,28 @@ class Evaluation:
     blocks: pd.DataFrame  # By block: `posts` scored, `nmi`, `ami`, `ari` and `trained_on`.
     oracle: bool  # Whether k-means was told the true number of events.
     unmatched: int  # Labelled posts that had no prediction.
+    # For each found `event` and true `label` that share posts: how many `posts`, and the `id` of one.
+    pairs: pd.DataFrame = field(repr=False)
 
     @property
     def mean(self) -> pd.Series:
         """Over the blocks that the model was not trained on; NaN if there are none."""
         return self.blocks.loc[~self.blocks.trained_on, list(METRICS)].mean()
+
+    def merges(self, count: int = 10) -> pd.DataFrame:
+        """The `pairs` of the found events with the most posts outside their commonest label."""
+        return _worst(self.pairs.dropna(subset="event"), "event", count)
+
+    def splits(self, count: int = 10) -> pd.DataFrame:
+        """The `pairs` of the labels with the most posts outside their largest found event."""
+        return _worst(self.pairs, "label", count)
+
+
+def _worst(pairs: pd.DataFrame, whole: str, count: int) -> pd.DataFrame:
+    largest = pairs.posts.where(pairs.event.notna(), 0).groupby(pairs[whole]).transform("max")
+    pairs = pairs.assign(misplaced=pairs.groupby(whole).posts.transform("sum") - largest)
+    pairs = pairs[pairs.misplaced > 0].sort_values(["misplaced", whole, "posts"], ascending=False)
+    return pairs[pairs[whole].isin(pairs[whole].unique()[:count])].reset_index(drop=True)
 
 
 def evaluate(found: pd.DataFrame | Location, labels: pd.DataFrame | Location, *, seed: int = 0) -> Evaluation:
@@ -68,7 +87,10 @@ def evaluate(found: pd.DataFrame | Location, labels: pd.DataFrame | Location, *,
     blocks = (
         pd.DataFrame.from_dict(rows, orient="index").loc[sorted(rows, key=key_order)].rename_axis("block")
     )
-    return Evaluation(blocks, oracle, len(truth) - table.id.nunique())
+    scored = table.reindex(columns=["event", "truth", "id"]).rename(columns={"truth": "label"})
+    pairs = scored.iloc[: 0 if oracle else None].groupby(["event", "label"], dropna=False).id
+    pairs = pairs.agg(posts="size", id="first").reset_index()
+    return Evaluation(blocks, oracle, len(truth) - table.id.nunique(), pairs)
 
 
 def _found(found: pd.DataFrame | Location) -> tuple[pd.DataFrame, list[Any]]:
@@ -84,12 +106,13 @@ def _found(found: pd.DataFrame | Location) -> tuple[pd.DataFrame, list[Any]]:
         raise InputError(f"There must be an `id` column, and an `event` or `embedding` column, in {name}.")
     table = table.assign(id=as_strings(table.id, source=name))
     table["block"] = as_blocks(table.block, source=name) if "block" in table else 0
+    if "event" in table:  # Assignments that are aligned to an input repeat the rows that it repeats.
+        table["event"] = as_strings(table.event, source=name).replace(NO_EVENT, None)
+        table = table.drop_duplicates(["block", "id", "event"])
     if table.duplicated(["block", "id"]).any():
         raise InputError(
             f"The id {table.id[table.duplicated(['block', 'id'])].iloc[0]!r} has two rows in {name}."
         )
-    if "event" in table:
-        table["event"] = as_strings(table.event, source=name).replace(NO_EVENT, None)
     trained = (
         found.attrs.get(TRAINED_BLOCKS) if isinstance(found, pd.DataFrame) else trained_blocks_of(Path(found))
     )
@@ -103,13 +126,7 @@ def _labels(labels: pd.DataFrame | Location) -> pd.Series:
     if is_corpus or ("event" in table and "id" not in table):
         source = Source(labels)
         table = source.read(Settings(**source.settings({})), labels=True)
-    if "event" not in table:
-        raise InputError(f"There is no `event` column in {name}. Give a file with `id` and `event`.")
-    pairs = pd.DataFrame({column: as_strings(table[column], source=name) for column in ("id", "event")})
-    pairs = pairs.dropna().drop_duplicates()
-    if pairs.id.duplicated().any():
-        raise InputError(f"The id {pairs.id[pairs.id.duplicated()].iloc[0]!r} has two labels in {name}.")
-    return pairs.set_index("id").event
+    return labels_by_id(table, name)
 
 
 def _table(given: pd.DataFrame | Location, name: str) -> tuple[pd.DataFrame, str]:

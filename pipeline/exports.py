@@ -1,6 +1,7 @@
-"""The Parquet files that training writes beside its model: predictions and embeddings."""
+"""Single files that commands write, such as training's predictions and embeddings."""
 
 import json
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -42,9 +43,21 @@ def trained_blocks_of(file: Path) -> list[Key] | None:
 
 def export(table: pd.DataFrame, file: Path, *, trained_blocks: Sequence[Key]) -> None:
     table.attrs[TRAINED_BLOCKS] = list(trained_blocks)
+    replace_file(file, table)
+
+
+def refuse_existing(file: Path, *, overwrite: bool) -> None:
+    if os.path.isdir(file):
+        raise InputError(f"{file} is a folder. Give the name of a file.")
+    if os.path.exists(file) and not overwrite:
+        raise StoreError(f"{file} already exists. Choose another name, or pass --overwrite.")
+
+
+def replace_file(file: Path, data: pd.DataFrame | bytes) -> None:
+    """Write aside and rename, so that `file` is never half written."""
     draft = file.with_name(f".{file.name}.draft")
     try:
-        write_file(draft, table)
+        write_file(draft, data)
         draft.replace(file)
     except OSError as error:
         raise StoreError(

@@ -1,27 +1,16 @@
 """The tables that users read: assignments, and events summed from their sightings in each block."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from hmg.blocks import Block
-from hmg.lists import flatten
+from hmg.lists import flatten, to_arrow
 from hmg.matrices import ranks_within
 from hmg.times import TIME_DTYPE
 
-NAME_WORDS = 5
-EXAMPLE_CHARACTERS = 500
-_SIGHTING_TYPES = {
-    "number": "int64",
-    "posts": "int64",
-    "score": "float64",
-    "start": TIME_DTYPE,
-    "end": TIME_DTYPE,
-    "name": "str",
-    "example": "str",
-    "merged_into": "str",
-}
+AUTHOR_HASHES = 20_000  # Kept of a sighting. Above it, an event's authors across blocks are an estimate.
+WORDING = ["name", "headline", "keywords", "entities", "hashtags"]
 
 
 def event_ids(numbers: np.ndarray) -> pd.Series:
@@ -39,61 +28,76 @@ def assignments_of(block: Block, events: np.ndarray, scores: np.ndarray) -> pd.D
     )
 
 
-def sightings_of(
-    block: Block, events: np.ndarray, scores: np.ndarray, gone: Mapping[int, int]
-) -> pd.DataFrame:
-    """A row per event of the extracted posts, and an empty one for each that is `gone` into another."""
-    posts = block.posts[["created_at", "text"]].assign(number=events, score=scores)
-    names, posts["typical"] = _names(block.posts.words, events)
-    by_event = posts[events >= 0].groupby("number")
-    seen = by_event.agg(
-        posts=("text", "size"), score=("score", "max"), start=("created_at", "min"), end=("created_at", "max")
-    )
-    seen["name"] = names
-    seen["example"] = posts.text.loc[by_event.typical.idxmax()].str[:EXAMPLE_CHARACTERS].to_numpy()
-    table = seen.reindex([*seen.index, *gone]).fillna({"posts": 0})
-    table["merged_into"] = event_ids(np.array([-1] * len(seen) + [*gone.values()], np.int64)).to_numpy()
-    return table.rename_axis("number").reset_index().astype(_SIGHTING_TYPES).assign(block=block.key)
-
-
-def _names(words: pd.Series, events: np.ndarray) -> tuple[pd.Series, np.ndarray]:
-    """Each event's most telling words, and for each post how many of its event's it holds."""
-    rows, values = flatten(words)
-    coded = values.dictionary_encode()
-    used = pd.DataFrame({"row": rows, "word": coded.indices.to_numpy()}).drop_duplicates()
-    rarity = np.log(2 * len(events) / np.bincount(used.word).clip(min=1))
-    used["number"] = events[used.row]
-    tally = used[used.number >= 0].groupby(["number", "word"], sort=False).size().reset_index(name="posts")
-    tally["rank"] = ranks_within(
-        pd.factorize(tally.number)[0], (tally.posts * rarity[tally.word] ** 0.5).to_numpy()
-    )
-    top = tally[tally["rank"] < NAME_WORDS].sort_values(["number", "rank"])
-    spelled = pd.Series(
-        coded.dictionary.take(top.word.to_numpy()).to_pylist(), index=top.number, dtype=object
-    )
-    names = spelled.groupby(level=0).agg(" ".join)
-    return names, np.bincount(used.merge(top, on=["number", "word"]).row, minlength=len(events))
-
-
 def events_of(sightings: pd.DataFrame) -> pd.DataFrame:
-    """One row per event, from sightings in block order. An event is named after its largest sighting."""
-    everything = sightings.groupby("number")
-    largest = sightings.loc[everything.posts.idxmax()].set_index("number")
+    """One row per event, from sightings in block order. An event is worded as its most central one is."""
+    owners, numbers = pd.factorize(sightings.number, sort=True)
+    posts = np.bincount(owners, sightings.posts).astype(np.int64)
+
+    def where_most(weights: np.ndarray | pd.Series, *columns: str) -> dict[str, pd.Series]:
+        rows = np.flatnonzero(ranks_within(owners, np.asarray(weights)) == 0)
+        rows = rows[np.argsort(owners[rows])]
+        return {name: pd.Series(sightings[name].array.take(rows)) for name in columns}
+
+    by_event, turn = sightings.groupby(owners), np.arange(len(sightings)) + 1
+    start = by_event.start.min()
+    spot = where_most(sightings.located_posts, "lat", "lon")
+    degrees = spot["lat"].round(2).astype("str") + ", " + spot["lon"].round(2).astype("str")
     # An event with no posts left keeps the block in which it last had some.
-    blocks = (
-        sightings[(sightings.posts > 0) | (everything.posts.transform("sum") == 0)].groupby("number").block
-    )
-    table = pd.DataFrame(
+    counted = ((sightings.posts > 0) | (posts == 0)[owners]).to_numpy()
+    return pd.DataFrame(
         {
-            "name": largest["name"],
-            "posts": everything.posts.sum(),
-            "score": everything.score.max(),
-            "start": everything.start.min(),
-            "end": everything.end.max(),
-            "first_block": blocks.first(),
-            "last_block": blocks.last(),
-            "example": largest.example,
-            "merged_into": everything.merged_into.last().where(everything.posts.sum() == 0),
+            "event": event_ids(numbers.to_numpy()),
+            **central_sightings(sightings)[WORDING].reset_index(drop=True),
+            "posts": posts,
+            "authors": _authors(sightings, owners, len(numbers)),
+            "start": start,
+            "peak": _busiest_hours(sightings, owners, len(numbers)).mask(lambda hour: hour < start, start),
+            "end": by_event.end.max(),
+            "score": by_event.score.max(),
+            "place": where_most(sightings.place_posts, "place")["place"].fillna(degrees),
+            **spot,
+            "first_block": where_most(counted, "block")["block"],
+            "last_block": where_most(counted * turn, "block")["block"],
+            "merged_into": where_most(turn, "merged_into")["merged_into"].where(posts == 0),
         }
-    ).reset_index()
-    return pd.concat([event_ids(table.pop("number").to_numpy()).rename("event"), table], axis=1)
+    )
+
+
+def _items(lists: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    values = to_arrow(lists)
+    return pc.list_parent_indices(values).to_numpy(), values.flatten().to_numpy()
+
+
+def central_sightings(sightings: pd.DataFrame) -> pd.DataFrame:
+    """By event id, the sighting that best stands for the others: large, and with their keywords."""
+    owners, numbers = pd.factorize(sightings.number, sort=True)
+    rows, keywords = flatten(sightings.keywords)
+    shares, posts = _items(sightings.keywords_shares)[1], sightings.posts.to_numpy()
+    codes = pc.utf8_lower(keywords).dictionary_encode().indices.to_numpy()
+    terms = pd.factorize((owners[rows] << 32) + codes)[0]
+    agreement = np.bincount(rows, shares**0.5 * np.bincount(terms, shares * posts[rows])[terms], len(posts))
+    best = np.flatnonzero(ranks_within(owners, (1 + agreement) * posts**0.3) == 0)
+    return sightings.iloc[best[np.argsort(owners[best])]].set_axis(event_ids(numbers.to_numpy()))
+
+
+def _busiest_hours(sightings: pd.DataFrame, owners: np.ndarray, count: int) -> pd.Series:
+    rows, hours = _items(sightings.hours)
+    codes, distinct = pd.factorize(hours, sort=True)
+    pairs, places = np.unique((owners[rows] << 32) + codes, return_inverse=True)
+    best = pairs[ranks_within(pairs >> 32, np.bincount(places, _items(sightings.hour_posts)[1])) == 0]
+    peaks = np.full(count, "NaT", "datetime64[us]")
+    peaks[best >> 32] = distinct[best & 0xFFFFFFFF].astype("datetime64[h]")
+    return pd.Series(peaks).dt.tz_localize("UTC").astype(TIME_DTYPE)
+
+
+def _authors(sightings: pd.DataFrame, owners: np.ndarray, count: int) -> np.ndarray:
+    """Distinct authors. Where a sighting kept only its lowest hashes, those are a sample of known rate."""
+    rows, hashes = _items(sightings.author_hashes)
+    kept, authors = np.bincount(rows, minlength=len(owners)), sightings.authors.to_numpy()
+    shortened, limits = np.flatnonzero(kept < authors), np.full(count, np.iinfo(np.uint64).max, np.uint64)
+    np.minimum.at(limits, owners[shortened], hashes[kept.cumsum()[shortened] - 1])
+    pairs = pd.DataFrame({"event": owners[rows], "author": hashes})[hashes <= limits[owners[rows]]]
+    found = np.bincount(pairs.drop_duplicates().event, minlength=count) / (limits / 2.0**64)
+    at_least = np.zeros(count, np.int64)
+    np.maximum.at(at_least, owners, authors)
+    return np.clip(found.round(), at_least, np.bincount(owners, authors)).astype(np.int64)

@@ -1,11 +1,15 @@
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import assert_same_run, events_by_id, read_run, story
+from conftest import assert_same_run, read_run, story
 
 import hmg
 from hmg.errors import InputError
 from hmg.store import Store
+
+
+def events_by_id(result):
+    return result.run.assignments().set_index("id").event.sort_index()
 
 
 def test_whole_blocks_one_call_at_a_time_equal_one_call_and_a_corpus(posts, days, tmp_path):
@@ -43,13 +47,13 @@ def test_days_in_parts_end_with_the_same_events_and_every_id_accounted_for(days,
     for day in days[:3]:
         for rows in np.array_split(np.argsort(day.created_at.to_numpy(), kind="stable"), 4):
             result = hmg.detect(day.iloc[rows], tmp_path)
-            ever |= set(result.assignments.event.dropna())
+            ever |= set(result.run.assignments().event.dropna())
 
     whole = hmg.detect(pd.concat(days[:3]))
-    assert hmg.evaluate(result.assignments, whole.assignments).mean.ari > 0.99
+    assert hmg.evaluate(result.run.assignments(), whole.assignments).mean.ari > 0.99
     events = result.events.set_index("event")
     assert set(events.index) == ever
-    assert events.posts[events.posts > 0].to_dict() == result.assignments.event.value_counts().to_dict()
+    assert events.posts[events.posts > 0].to_dict() == result.run.assignments().event.value_counts().to_dict()
 
 
 def test_ids_carry_over_and_a_merge_is_recorded(tmp_path):
@@ -67,6 +71,7 @@ def test_ids_carry_over_and_a_merge_is_recorded(tmp_path):
     assert after["a-0"] == after["b-0"] == after["d-0"] == before["a-0"]
     assert events.merged_into.dropna().to_dict() == {before["b-0"]: before["a-0"]}
     assert events.posts[before["b-0"]] == 0
+    assert len(hmg.event_posts(tmp_path, before["b-0"])) == events.authors[before["a-0"]] == 80
 
 
 def test_late_posts_attach_and_change_nothing_already_assigned(posts, days, tmp_path):
@@ -76,14 +81,16 @@ def test_late_posts_attach_and_change_nothing_already_assigned(posts, days, tmp_
 
     result = hmg.detect(pd.concat([late, new]), tmp_path)
 
-    after = result.assignments.set_index("id")
+    after = result.run.assignments().set_index("id")
     pd.testing.assert_frame_equal(after.loc[before.index], before)
     assert set(after.event[late.id]) == set(
         before.event.reindex(posts.id[posts.event == "ferry-strike"]).mode()
     )
     assert after.event[new.id].nunique() == 1
     assert after.event["s-0"] not in set(before.event)
-    assert result.events.set_index("event").posts.to_dict() == after.event.value_counts().to_dict()
+    events, authors = result.events.set_index("event"), pd.concat([posts, new]).set_index("id").author
+    assert events.posts.to_dict() == after.event.value_counts().to_dict()
+    assert events.authors.to_dict() == authors.groupby(after.event).nunique().to_dict()
 
 
 def test_a_missed_day_can_be_filled_in(days, tmp_path):
@@ -92,7 +99,7 @@ def test_a_missed_day_can_be_filled_in(days, tmp_path):
     result = hmg.detect(days[1], tmp_path)
 
     pd.testing.assert_series_equal(events_by_id(result)[before.index], before)
-    assert hmg.evaluate(result.assignments, days[1]).mean.ari > 0.9
+    assert hmg.evaluate(result.run.assignments(), days[1]).mean.ari > 0.9
 
 
 def test_an_append_without_times_is_a_new_block_once(days, tmp_path):
@@ -103,9 +110,9 @@ def test_an_append_without_times_is_a_new_block_once(days, tmp_path):
     hmg.detect(days[0], tmp_path / "timed")
     mixed = hmg.detect(untimed[1], tmp_path / "timed")
 
-    assert result.assignments.block.value_counts().to_dict() == {0: len(days[0]), 1: len(days[1])}
+    assert result.run.assignments().block.value_counts().to_dict() == {0: len(days[0]), 1: len(days[1])}
     assert (result.events.first_block != result.events.last_block).any()
-    assert mixed.assignments.block.unique().tolist() == ["2024-05-06", "2024-05-06+1"]
+    assert mixed.run.assignments().block.unique().tolist() == ["2024-05-06", "2024-05-06+1"]
 
 
 def test_an_append_reads_nothing_of_old_blocks(days, tmp_path, monkeypatch):

@@ -29,8 +29,27 @@ def test_the_demo_prints_events_and_says_they_are_invented():
     output = hmg("demo -o run").stdout
 
     assert "invented" in output
-    assert "ferry" in output
+    assert "strike" in output
     assert hmg("events run").stdout in output
+    assert output.split()[-1] == str(Path("run", "report.html"))
+    assert hmg("report run").stdout == "run/report.html\n"
+
+
+def test_the_demo_keeps_its_posts_out_of_a_real_run():
+    story("Marrowby flood river banks burst levee", 20, "2024-05-06T10:00").to_csv("real.csv")
+    hmg("detect real.csv -o run")
+
+    assert "other posts" in hmg("demo -o run", code=1).stderr
+
+
+def test_an_append_ends_with_the_top_events_of_its_own_blocks(days):
+    days[0].to_csv("monday.csv", index=False)
+    days[4].to_csv("friday.csv", index=False)
+
+    monday, friday = (hmg(f"detect {day}.csv -o run").stdout for day in ("monday", "friday"))
+
+    assert "Thrandle" in monday and "Thrandle" not in friday
+    assert "Veskari" in friday
 
 
 def test_the_commands_fit_together():
@@ -67,6 +86,9 @@ def test_no_new_posts_is_a_success():
         ("detect posts.csv -o out --timezone Mars/Base", "Mars/Base"),
         ("detect posts.csv -o out --spacy-model xx_none", "spacy download"),
         ("events out", "no run at out"),
+        ("report out", "no run at out"),
+        ("export out -o block.csv", "no run at out"),
+        ("train posts.csv -o out --run elsewhere", "--run is for"),
     ],
 )
 def test_bad_input_gives_one_message_and_no_output(command, message):
@@ -75,20 +97,23 @@ def test_bad_input_gives_one_message_and_no_output(command, message):
 
     result = hmg(command, code=1)
 
-    assert message in result.stderr
-    assert result.stderr.count("\n") == 1
+    assert message in result.stderr.splitlines()[-1]
+    assert result.stderr.count("Error") == 1
     assert not Path("out").exists()
 
 
 def test_posts_cannot_steer_the_terminal():
     table = story("Marrowby flood river banks burst levee", 20, "2024-05-06T10:00")
-    table.assign(text="\x1b]0;title\x07\u202e\r" + table.text).to_parquet("odd.parquet")
-    hmg("detect odd.parquet -o run")
+    odd = "\x1b]0;title\x07\u202e\r\x9b2J\x7f"
+    table = table.assign(text=odd + table.text + odd, author=odd + table.author, place=odd, block=odd)
+    table.to_parquet("odd.parquet")
 
-    output = hmg("events run").stdout
+    outputs = [hmg("detect odd.parquet -o run").output, hmg("export run -o block.csv").output]
+    for form in ("", "--format csv", "--format json"):
+        outputs += [hmg(f"events run {event} {form}").output for event in ("", "e1")]
 
-    assert "title" in output
-    assert all(char.isprintable() or char == "\n" for char in output)
+    assert "title" in outputs[3]
+    assert all(char.isprintable() or char == "\n" for char in "".join(outputs))
 
 
 def test_help_is_light_and_the_builder_is_silent_and_needs_no_models(tmp_path):
@@ -111,7 +136,7 @@ assert not [name for name in sys.modules if name.startswith(("hmg.models", "hmg.
     assert not list(home.iterdir())
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/graphs.md", "docs/training.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/graphs.md", "docs/training.md", "docs/python.md"])
 def test_the_python_examples_run(page, capsys):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 

@@ -85,7 +85,7 @@ def test_a_stopped_detection_holds_whole_blocks_and_the_same_call_finishes_it(st
 @pytest.mark.parametrize("stop_at", [2, 6, 8, 12])
 def test_a_killed_reclustering_is_all_or_nothing(stop_at, small, tmp_path):
     half = pd.read_parquet(small).iloc[:-40]
-    before = [hmg.detect(half, tmp_path / name).assignments for name in ("calm", "killed")][1]
+    before = [hmg.detect(half, tmp_path / name).run.assignments() for name in ("calm", "killed")][1]
     after = hmg.detect(small, tmp_path / "calm").assignments
 
     assert attempt("detect", small, tmp_path / "killed", stop_at=stop_at) == -signal.SIGKILL

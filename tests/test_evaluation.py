@@ -56,7 +56,7 @@ def test_the_marks_hold_for_a_runs_own_table_and_for_predictions(posts, own_mode
     ("found", "labels", "message"),
     [
         ({"id": [99], "event": "x"}, LABELS, "share their ids"),
-        ({"id": [0, 0], "event": "x"}, LABELS, "two rows"),
+        ({"id": [0, 0], "event": ["x", "y"]}, LABELS, "two rows"),
         ({"id": [0]}, LABELS, "`event` or `embedding`"),
         ({"id": [0], "event": "x"}, LABELS[["id"]], "no `event` column"),
         ({"id": [0], "event": "x"}, LABELS.assign(id=0), "two labels"),
@@ -65,3 +65,17 @@ def test_the_marks_hold_for_a_runs_own_table_and_for_predictions(posts, own_mode
 def test_tables_that_cannot_be_compared_are_refused(found, labels, message):
     with pytest.raises(InputError, match=message):
         hmg.evaluate(pd.DataFrame(found), labels)
+
+
+def test_the_worst_merges_and_splits_come_first():
+    labels = pd.DataFrame({"id": range(12), "event": list("aaabbcccccdd")})
+    found = pd.DataFrame({"id": range(12), "event": [*"xxxxxyyz", None, None, "w", "w"]})
+
+    result = hmg.evaluate(found, labels)
+
+    assert result.merges()[["event", "label", "posts", "misplaced"]].values.tolist() == [
+        ["x", "a", 3, 2],
+        ["x", "b", 2, 2],
+    ]
+    assert result.splits().misplaced.tolist() == [3, 3, 3]
+    assert set(result.splits().label) == {"c"}

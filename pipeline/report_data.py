@@ -1,0 +1,163 @@
+"""What the report knows about each event: its curves, its sample posts and the terms that they share.
+
+Times are seconds on the run's local clock. In a run without times, a block's rank takes their place.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from html import unescape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hmg.lists import flatten
+from hmg.pipeline.listing import Period, addresses, sightings_in
+from hmg.pipeline.naming import joined
+from hmg.pipeline.run import Run, with_plain_lists
+from hmg.pipeline.tables import central_sightings
+from hmg.tokens import clean
+
+TIMELINE_POINTS, CURVE_POINTS = 160, 60
+SAMPLES, FEW_SAMPLES = 8, 3
+LEADING_EVENTS = 1000  # Those after them get few samples.
+POST_CHARACTERS, TERM_CHARACTERS = 400, 60
+_MINUTES = (1, 5, 15, 30, 60, 180, 360, 720, 1440, 7 * 1440, 28 * 1440, 364 * 1440, 3640 * 1440, 36400 * 1440)
+_TERMS = ("entities", "hashtags", "keywords", "users")
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Axis:
+    start: int
+    step: int
+    points: int
+
+    @classmethod
+    def over(cls, first: float, last: float, points: int, *, timed: bool) -> "Axis":
+        """The finest round step that needs no more than about `points`."""
+        steps = [60 * minutes for minutes in _MINUTES] if timed else [10**power for power in range(7)]
+        step = next((step for step in steps if (last - first) / step < points), steps[-1])
+        start = int(first // step * step)
+        return cls(start, step, int((last - start) // step) + 1)
+
+    def counts(self, positions: np.ndarray) -> np.ndarray:
+        return np.bincount(((positions - self.start) // self.step).astype(int), minlength=self.points)
+
+
+class Material:
+    """The posts behind `events`. Only the texts that the page shows stay in memory."""
+
+    def __init__(self, run: Run, events: pd.DataFrame, period: Period) -> None:
+        self.run, self.events, self.period, self.timed = run, events, period, bool(run.spans)
+        keys, order = list(run.parts), pd.Index(events.event)
+        ranks = {key: rank for rank, key in enumerate(keys)}
+        reach = [*events.first_block, *events.last_block, *(period.blocks(run) if period else keys)]
+        keys = (
+            keys[min(map(ranks.__getitem__, reach)) : max(map(ranks.__getitem__, reach)) + 1]
+            if reach
+            else keys[-1:]
+        )
+        posts = pd.concat(run.posts(["created_at"], keys), ignore_index=True)
+        self.posts = posts.assign(
+            rank=order.get_indexer(posts.event),
+            at=self.clock(posts.created_at) if self.timed else posts.block.map(ranks).astype(float),
+            within=period.meets(posts.created_at, posts.created_at),
+        )
+        self.positions = self.posts["at"][self.posts.within].dropna().to_numpy()
+        first, last = (self.positions.min(), self.positions.max()) if len(self.positions) else (0, 0)
+        self.axis = Axis.over(first, last, TIMELINE_POINTS, timed=self.timed)
+
+    def clock(self, times: pd.Series) -> pd.Series:
+        local = times.dt.tz_convert(self.run.settings["timezone"]).dt.tz_localize(None)
+        return (local - pd.Timestamp(0, unit="us")).dt.total_seconds() // 1
+
+    def records(self) -> Iterator[Record]:
+        """One per event, in order."""
+        if self.events.empty:
+            return
+        seen = sightings_in(self.run, self.period.blocks(self.run) if self.period else None, self.period)
+        central = central_sightings(seen).loc[self.events.event].reset_index(drop=True)
+        samples, rows = self._samples(central), self.posts.groupby("rank").indices
+        columns = [*_TERMS, *(f"{kind}_shares" for kind in _TERMS)]
+        terms = with_plain_lists(central[columns]).to_dict("records")
+        weights = central[["entity_weight", "word_weight", "user_weight"]].round(3).to_numpy().tolist()
+        events = self.events.assign(
+            **{name: self.clock(self.events[name]) for name in ("start", "peak", "end")}
+        )
+        at, within = self.posts["at"].to_numpy(), self.posts.within.to_numpy()
+        for rank, event in enumerate(_plain(events)):
+            own = rows[rank][~np.isnan(at[rows[rank]])]
+            counts = self.axis.counts(at[own[within[own]]])
+            yield {
+                **{name: event[name] for name in ("event", "name", "posts", "authors", "trend")},
+                **{name: event[name] for name in ("start", "peak", "end")},
+                "place": event["place"] and event["place"][:TERM_CHARACTERS],
+                "shown": event.get("period_posts", event["posts"]),
+                "score": round(event["score"], 2),
+                "timeline": [[point, int(counts[point])] for point in np.flatnonzero(counts).tolist()],
+                "curve": self._curve(at[own]),
+                "terms": {kind: _shares(terms[rank], kind) for kind in _TERMS},
+                "weights": weights[rank],
+                "block": str(central.block[rank])[:TERM_CHARACTERS],
+                "samples": samples[rank],
+            }
+
+    def _curve(self, positions: np.ndarray) -> Record | None:
+        if not len(positions):
+            return None
+        axis = Axis.over(positions.min(), positions.max(), CURVE_POINTS, timed=self.timed)
+        return {"start": axis.start, "step": axis.step, "counts": axis.counts(positions).tolist()}
+
+    def _samples(self, central: pd.DataFrame) -> dict[int, list[Record]]:
+        """By rank: the headline, and then posts that are spread evenly over the rest and are no copies."""
+        posts = self.posts[self.posts["rank"] >= 0]
+        is_headline = (posts.id.array == central.headline_id.array.take(posts["rank"])) & (
+            posts.block.array == central.block.array.take(posts["rank"])
+        )
+        posts = posts.assign(is_headline=is_headline)[posts.within | is_headline]
+        by_event = posts.groupby("rank")
+        drawn = 2 * np.where(posts["rank"] < LEADING_EVENTS, SAMPLES, FEW_SAMPLES)
+        turn, sizes = by_event.cumcount(), by_event.id.transform("size")
+        posts = posts[posts.is_headline | (turn * drawn // sizes != (turn - 1) * drawn // sizes)]
+        posts = texts_of(self.run, posts)
+        posts = posts.assign(words=clean(posts.text).str.lower())
+        posts = posts.sort_values(["rank", "is_headline"], ascending=[True, False], kind="stable")
+        posts = posts.drop_duplicates(["rank", "words"])
+        by_event, wanted = (
+            posts.groupby("rank"),
+            np.where(posts["rank"] < LEADING_EVENTS, SAMPLES, FEW_SAMPLES),
+        )
+        turn, sizes = by_event.cumcount(), by_event.id.transform("size")
+        posts = posts[turn * wanted // sizes != (turn - 1) * wanted // sizes]
+        samples = defaultdict(list)
+        for post in _plain(posts.assign(at=posts["at"].where(posts.created_at.notna()))):
+            samples[post["rank"]].append({name: post[name] for name in ("text", "author", "at", "url")})
+        return samples
+
+
+def texts_of(run: Run, posts: pd.DataFrame) -> pd.DataFrame:
+    """Add the `text`, `author` and `url` to show to some rows with `id`, `block` and `created_at`."""
+    parts = [
+        part.loc[part.id.isin(posts.id), ["id", "block", "text", "tags", "author", "url"]]
+        for part in run.posts(["text", "tags", "author", "url"], set(posts.block))
+    ]
+    posts = posts.merge(pd.concat(parts), on=["id", "block"])
+    texts = posts.text.mask(posts.text == "", joined(*flatten(posts.pop("tags")), len(posts), ", "))
+    # Platforms export "&" as "&amp;". The page shows the result as text, whatever it spells.
+    texts = texts.str.replace(
+        r"&(?:amp;)*(\w+;|#\w+;)|&amp;", lambda at: unescape(f"&{at[1] or ''}"), regex=True
+    )
+    texts = texts.mask(texts.str.len() > POST_CHARACTERS, texts.str[:POST_CHARACTERS] + "…")
+    return posts.assign(text=texts, author=posts.author.str[:TERM_CHARACTERS], url=addresses(posts))
+
+
+def _shares(terms: Record, kind: str) -> list[tuple[str, int]]:
+    pairs = zip(terms[kind], terms[f"{kind}_shares"])
+    return [(term[:TERM_CHARACTERS], round(100 * share)) for term, share in pairs]
+
+
+def _plain(table: pd.DataFrame) -> list[Record]:
+    """Rows of Python values, with None for what is missing."""
+    return table.astype(object).where(table.notna(), None).to_dict("records")

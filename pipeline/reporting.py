@@ -1,0 +1,133 @@
+"""Write a run's events as one HTML page that needs no network."""
+
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from hmg.errors import InputError
+from hmg.pipeline.exports import refuse_existing, replace_file
+from hmg.pipeline.listing import Moment, Period, list_events, opened
+from hmg.pipeline.pages import as_json, render
+from hmg.pipeline.report_data import Material, Record, texts_of
+from hmg.pipeline.run import Run
+from hmg.pipeline.sources import Location
+from hmg.tokens import clean
+
+REPORT = "report.html"
+MAX_EVENTS = 10_000
+MAX_EVENT_BYTES = 12_000_000
+MAX_SCORED_BLOCKS = 2000
+PARTS_OF_A_MISTAKE = 4
+_MARK = b'<meta name="generator" content="hmg report">'
+
+
+def report(
+    run: Run | Location,
+    output: Location | None = None,
+    *,
+    since: Moment = None,
+    until: Moment = None,
+    min_posts: int = 1,
+    search: str | None = None,
+    labels: pd.DataFrame | Location | None = None,
+    title: str | None = None,
+    overwrite: bool = False,
+) -> Path:
+    """Write the page, by default as `report.html` in the run, and return its path.
+
+    The filters are those of `list_events`. `labels` add scores and the worst mistakes, for the whole run.
+    Only the run's own earlier report is replaced without `overwrite`.
+    """
+    run = opened(run)
+    file = run.path / REPORT if output is None else Path(output)
+    if file.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"A report is a web page. End the name {file} in .html.")
+    is_own = file.resolve() == run.path.resolve() / REPORT and _is_report(file)
+    refuse_existing(file, overwrite=overwrite or is_own)
+    period = Period.of(run, since, until)
+    events = list_events(run, since=since, until=until, min_posts=min_posts, search=search)
+    scores = None if labels is None else _scores(run, labels)
+    material = Material(run, events.head(MAX_EVENTS), period)
+    records = _within_budget(material)
+    within = material.posts[material.posts.within]
+    data = {
+        "events": records,
+        "axis": asdict(material.axis),
+        "volume": material.axis.counts(material.positions).tolist(),
+        "blocks": None if material.timed else [str(key)[:60] for key in run.parts],
+        "period": bool(period),
+    }
+    page = render(
+        "report.html",
+        title=title or "What happened",
+        span=_span(run, within.created_at),
+        posts=len(within),
+        in_events=int(within.event.notna().sum()),
+        events=len(events),
+        left_out=len(events) - len(records),
+        filters=[
+            *[f"that mention “{search}”"] * bool(search),
+            *[f"of {min_posts:,} posts or more"] * (min_posts > 1),
+        ],
+        trend_length=run.settings["block"] if material.timed else "block",
+        data=data,
+        scores=scores,
+    )
+    replace_file(file, page.encode(errors="replace"))
+    return file
+
+
+def _is_report(file: Path) -> bool:
+    with suppress(OSError), file.open("rb") as page:
+        return _MARK in page.read(1000)
+    return False
+
+
+def _within_budget(material: Material) -> list[Record]:
+    records, size = [], 0
+    for record in material.records():
+        size += len(as_json(record).encode()) + 1
+        if size > MAX_EVENT_BYTES:
+            break
+        records.append(record)
+    return records
+
+
+def _span(run: Run, times: pd.Series) -> str:
+    if times.isna().all():
+        return (
+            "No posts in this period" if run.spans else f"{len(run.parts):,} block(s) of posts without times"
+        )
+    zone = run.settings["timezone"]
+    first, last = (time.tz_convert(zone) for time in (times.min(), times.max()))
+    return f"{first:%a} {first.day} {first:%b %Y, %H:%M} to {last:%a} {last.day} {last:%b %Y, %H:%M} ({zone})"
+
+
+def _scores(run: Run, labels: pd.DataFrame | Location) -> dict[str, Any]:
+    from hmg.pipeline.evaluation import evaluate  # Deferred: a report without labels needs no torch.
+
+    found, names = evaluate(run.path, labels), run.events().set_index("event")["name"]
+    merges, splits = found.merges(), found.splits()
+    posts = pd.concat(part[part.id.isin([*merges.id, *splits.id])] for part in run.posts(["created_at"]))
+    texts = clean(texts_of(run, posts).set_index("id").text).to_dict() if len(posts) else {}
+
+    def mistakes(pairs: pd.DataFrame, whole: str) -> list[Record]:
+        pairs = pairs.assign(
+            name=pairs.event.map(names).fillna(""), text=pairs.id.map(texts), event=pairs.event.fillna("")
+        )
+        return [
+            {"parts": parts.head(PARTS_OF_A_MISTAKE).to_dict("records"), "count": len(parts)}
+            for _, parts in pairs.groupby(whole, sort=False)
+        ]
+
+    return {
+        "blocks": found.blocks.tail(MAX_SCORED_BLOCKS).reset_index().to_dict("records"),
+        "earlier_blocks": max(len(found.blocks) - MAX_SCORED_BLOCKS, 0),
+        "mean": None if found.blocks.trained_on.all() else found.mean.to_dict(),
+        "unmatched": found.unmatched,
+        "merges": mistakes(merges, "event"),
+        "splits": mistakes(splits, "label"),
+    }

@@ -1,0 +1,147 @@
+"""Describe each event as one block sees it. `tables.events_of` sums these sightings into events."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from hmg.blocks import Block, hours_of
+from hmg.lists import flatten, gather, to_arrow
+from hmg.matrices import ranks_within
+from hmg.pipeline.naming import (
+    NAME_CHARACTERS,
+    READ_CHARACTERS,
+    best_phrases,
+    joined,
+    spellings,
+    typical_posts,
+)
+from hmg.pipeline.overlap import Overlap, overlaps
+from hmg.pipeline.tables import AUTHOR_HASHES, event_ids
+from hmg.relations import accounts
+from hmg.terms import hash_strings
+
+NAME_KEYWORDS = 4
+_WEAK_PHRASE = 0.3  # Of the worth of the event's first keywords.
+_CELL_DEGREES = 0.1
+
+
+def sightings_of(
+    block: Block, events: np.ndarray, scores: np.ndarray, gone: Mapping[int, int]
+) -> pd.DataFrame:
+    """A row per event of the extracted posts, and an empty one for each that is `gone` into another."""
+    posts, inside = block.posts, np.flatnonzero(events >= 0)
+    members = np.full(len(posts), -1)
+    members[inside], numbers = pd.factorize(events[inside], sort=True)
+    count, times = len(numbers), posts.created_at.iloc[inside].groupby(members[inside])
+    table = pd.DataFrame(
+        {
+            "posts": np.bincount(members[inside]),
+            "score": pd.Series(scores[inside], dtype=float).groupby(members[inside]).max(),
+            "start": times.min(),
+            "end": times.max(),
+            **_wording(posts, members, count),
+            **_hours(posts, members, count),
+            **_authors(posts, members, count),
+            **_place(posts, members, count),
+        }
+    )
+    table = table.set_axis(numbers).reindex(np.array([*numbers, *gone], np.int64))
+    counts = ["posts", "authors", "place_posts", "located_posts"]
+    table[counts] = table[counts].fillna(0).astype("int64")
+    table["merged_into"] = event_ids(np.array([-1] * count + [*gone.values()], np.int64)).array
+    return table.rename_axis("number").reset_index().assign(block=block.key)
+
+
+def _wording(posts: pd.DataFrame, members: np.ndarray, count: int) -> dict[str, Any]:
+    found = overlaps(posts, members)
+    tops, words = {kind: overlap.top for kind, overlap in found.items()}, found["keywords"]
+    typical = typical_posts(posts.text, members, words)
+    holders = [found[kind].holders(top.columns) for kind, top in tops.items() if kind != "users"]
+    spelled = spellings(posts[["text", "tags"]].iloc[np.unique(np.concatenate([typical, *holders]))])
+    columns: dict[str, Any] = {}
+    for kind, top in tops.items():
+        terms = pd.Series(found[kind].terms.take(top.columns), dtype="str")
+        terms = terms if kind == "users" else terms.map(spelled).fillna(terms).astype("str")
+        columns[kind] = gather(top.events, to_arrow(terms), count)
+        columns[f"{kind}_shares"] = _lists(top.events, top.shares, count)
+    entity = Overlap.of(members, flatten(posts.entities), flatten(posts.hashtags))
+    columns |= {"entity_weight": entity.cosine, "word_weight": words.cosine}
+    columns["user_weight"] = found["users"].cosine
+
+    # Photos often say what they show only in their tags. Then keywords make the better name.
+    top = tops["keywords"]
+    first = top.ranks < NAME_KEYWORDS
+    keywords = joined(top.events[first], pa.array(columns["keywords"]).flatten().filter(first), count, ", ")
+    needed = _WEAK_PHRASE * np.bincount(top.events, first * words.worth(top.events, top.columns), count)
+    best = best_phrases(posts.text.iloc[typical], members[typical], words).reindex(range(count))
+    quoted = (best.worth >= needed) & (best.phrase != "")
+    rows = typical[np.where(quoted, best.row, np.unique(members[typical], return_index=True)[1]).astype(int)]
+    texts = posts.text.iloc[rows].reset_index(drop=True).str[:READ_CHARACTERS]
+    tags = joined(*flatten(posts.tags.iloc[rows]), count, ", ").str[:READ_CHARACTERS]
+    headline = texts.mask(texts == "", tags)
+    name = best.phrase.where(quoted, keywords.str[:NAME_CHARACTERS])
+    name = name.mask(name == "", headline.str[:NAME_CHARACTERS])
+    return columns | {"name": name, "headline": headline, "headline_id": posts.id.iloc[rows].array}
+
+
+def _hours(posts: pd.DataFrame, members: np.ndarray, count: int) -> dict[str, Any]:
+    """The hours since 1970 in which each event has posts, and how many."""
+    events, hours, sizes = _tally(members, np.floor(hours_of(posts)))
+    return {
+        "hours": _lists(events, hours.astype(np.int64), count),
+        "hour_posts": _lists(events, sizes, count),
+    }
+
+
+def _authors(posts: pd.DataFrame, members: np.ndarray, count: int) -> dict[str, Any]:
+    """How many authors each event has, and the lowest of their hashes, to count them across blocks."""
+    events, names, _ = _tally(members, accounts(posts))
+    hashes = hash_strings(pa.array(names, pa.string()))
+    order = np.lexsort((hashes, events))
+    kept = order[ranks_within(events[order], np.ones(len(order))) < AUTHOR_HASHES]
+    return {
+        "authors": np.bincount(events, minlength=count),
+        "author_hashes": _lists(events[kept], hashes[kept], count),
+    }
+
+
+def _place(posts: pd.DataFrame, members: np.ndarray, count: int) -> dict[str, Any]:
+    """The commonest place name, and the middle of the posts in the fullest cell of a grid.
+
+    A plain mean would put an event that is seen from two cities in the sea between them.
+    """
+    named = _commonest(members, posts.place, count)
+    cells = (posts.lat // _CELL_DEGREES) * 10_000 + posts.lon // _CELL_DEGREES
+    located = _commonest(members, cells, count)
+    there = cells.to_numpy() == np.append(located.value.to_numpy(float), np.nan)[members]
+    middle = posts.loc[there, ["lat", "lon"]].groupby(members[there]).median().reindex(range(count))
+    return {
+        "place": named.value.astype("str"),
+        "place_posts": named.posts,
+        "lat": middle.lat,
+        "lon": middle.lon,
+        "located_posts": located.posts,
+    }
+
+
+def _commonest(members: np.ndarray, values: pd.Series, count: int) -> pd.DataFrame:
+    events, found, sizes = _tally(members, values)
+    best = ranks_within(events, sizes) == 0
+    return pd.DataFrame({"value": found[best], "posts": sizes[best]}, events[best]).reindex(range(count))
+
+
+def _tally(members: np.ndarray, values: pd.Series) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each distinct pair of an event and a value that is not null, in order of event, and its count."""
+    codes, distinct = pd.factorize(values)
+    known = (members >= 0) & (codes >= 0)
+    pairs, sizes = np.unique((members[known] << 32) + codes[known], return_counts=True)
+    return pairs >> 32, distinct.to_numpy()[pairs & 0xFFFFFFFF], sizes
+
+
+def _lists(events: np.ndarray, values: np.ndarray, count: int) -> pd.arrays.ArrowExtensionArray:
+    """A list of numbers per event, from values that are in order of event."""
+    offsets = np.append(0, np.bincount(events, minlength=count).cumsum()).astype(np.int32)
+    return pd.arrays.ArrowExtensionArray(pa.ListArray.from_arrays(offsets, pa.array(values)))

@@ -1,0 +1,166 @@
+// The timeline and an event's curve. Times are seconds on the run's own clock, so they are shown as UTC.
+"use strict";
+const data = JSON.parse(document.getElementById("data").textContent);
+const HOUR = 3600, DAY = 24 * HOUR, LANE_PIXELS = 40;
+const HUES = [215, 25, 150, 275, 350, 185, 45];
+const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+const number = (value) => value.toLocaleString("en");
+const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+const clock = (options) => new Intl.DateTimeFormat("en-GB", { timeZone: "UTC", ...options });
+const FORMATS = {
+  hour: clock({ hour: "2-digit", minute: "2-digit" }),
+  day: clock({ weekday: "short", day: "numeric", month: "short" }),
+  year: clock({ day: "numeric", month: "short", year: "numeric" }),
+};
+const isLong = data.axis.step * data.axis.points > 300 * DAY;
+
+function dayOf(at) {
+  return FORMATS[isLong ? "year" : "day"].format(at * 1000).replace(",", "");
+}
+
+function timeOf(at) {
+  return data.blocks ? `block ${data.blocks[at]}` : `${dayOf(at)}, ${FORMATS.hour.format(at * 1000)}`;
+}
+
+function lengthOf(step) {
+  const [size, unit] = data.blocks ? [1, "block"] : step >= DAY ? [DAY, "day"] : step >= HOUR ? [HOUR, "hour"] : [60, "minute"];
+  return step === size ? unit : counted(step / size, unit);
+}
+
+// Ticks fall on round times, as many as there is room for.
+function timeScale(min, max) {
+  const minutes = [1, 5, 15, 30, 60, 180, 360, 720, 1440, 2880, 5760, 10080, 20160, 40320, 131040, 524160];
+  const steps = data.blocks ? [1, 2, 5, 10] : minutes.map((each) => 60 * each);
+  return {
+    type: "linear", min, max, offset: false,
+    grid: { color: () => colour("line"), offset: false },
+    afterBuildTicks(scale) {
+      const least = (max - min) / Math.max(scale.chart.width / 95, 2);
+      const step = steps.find((each) => each >= least) ?? Math.ceil(least / steps.at(-1)) * steps.at(-1);
+      scale.ticks = [];
+      for (let value = Math.ceil(min / step) * step; value <= max; value += step) scale.ticks.push({ value });
+      // A label at the very edge would squeeze the plot.
+      const margin = ((max - min) * 32) / scale.chart.width;
+      scale.ticks = scale.ticks.filter(({ value }) => value > min + margin && value < max - margin);
+    },
+    ticks: {
+      color: () => colour("quiet"), maxRotation: 0,
+      callback: (at) => (data.blocks ? data.blocks[at] : at % DAY ? FORMATS.hour.format(at * 1000) : dayOf(at)),
+    },
+  };
+}
+
+function draw(id, config) {
+  Chart.getChart(id)?.destroy();
+  Object.assign(config.options, { animation: false, maintainAspectRatio: false });
+  config.options.plugins.legend = { display: false };
+  return new Chart(id, config);
+}
+
+function shortened(context, text, width) {
+  const letters = Array.from(text);
+  if (context.measureText(text).width <= width) return text;
+  while (letters.length && context.measureText(letters.join("") + "…").width > width) letters.pop();
+  return letters.join("") + "…";
+}
+
+// Each lane has its curve below and its name above, starting at its peak where there is room.
+const laneNames = {
+  id: "laneNames",
+  beforeDatasetsDraw({ ctx, chartArea, scales, data: { datasets } }) {
+    ctx.save();
+    ctx.globalAlpha = 0.35;
+    for (const lane of datasets) {
+      ctx.fillStyle = lane.borderColor;
+      ctx.fillRect(chartArea.left, Math.round(scales.y.getPixelForValue(lane.floor)), chartArea.width, 1);
+    }
+    ctx.restore();
+  },
+  afterDatasetsDraw({ ctx, chartArea, scales, data: { datasets } }) {
+    ctx.save();
+    ctx.font = `${chartArea.width < 500 ? 12 : 13}px system-ui, sans-serif`;
+    ctx.fillStyle = colour("ink");
+    ctx.strokeStyle = colour("card");
+    ctx.lineWidth = 3;
+    ctx.lineJoin = "round";
+    for (const lane of datasets) {
+      const text = shortened(ctx, lane.label, chartArea.width - 4);
+      const last = chartArea.right - ctx.measureText(text).width - 2;
+      const x = Math.max(chartArea.left + 2, Math.min(scales.x.getPixelForValue(lane.peak) - 8, last));
+      const y = scales.y.getPixelForValue(lane.floor + 0.56);
+      ctx.strokeText(text, x, y);
+      ctx.fillText(text, x, y);
+    }
+    ctx.restore();
+  },
+};
+
+function drawTimeline(events, open) {
+  const { start, step, points } = data.axis, middle = data.blocks ? 0 : step / 2;
+  const lanes = events.map((event) => {
+    const counts = new Array(points).fill(0);
+    for (const [point, count] of event.timeline) counts[point] = count;
+    return { event, label: event.name, counts };
+  });
+  const highest = (lane) => Math.max(...lane.counts), top = Math.max(...lanes.map(highest));
+  const peak = (lane) => lane.counts.indexOf(highest(lane));
+  lanes.sort((one, other) => peak(one) - peak(other));
+  lanes.push({ label: "All posts", counts: data.volume });
+  const datasets = lanes.map((lane, row) => {
+    const floor = lanes.length - 1 - row, hue = lane.event ? `${HUES[row % HUES.length]} 68% 50%` : "215 10% 55%";
+    // Every lane is tall enough to show its shape, and larger events are taller.
+    const height = 0.52 * (lane.event ? 0.45 + 0.55 * Math.sqrt(highest(lane) / top) : 1);
+    const around = [0, ...lane.counts, 0];
+    return {
+      label: lane.label, event: lane.event, floor, peak: lane.event ? start + step * peak(lane) + middle : start,
+      data: around.map((count, at) => ({
+        x: start + step * (at - 1) + middle, count,
+        y: count || around[at - 1] || around[at + 1] ? floor + (height * count) / highest(lane) : NaN,
+      })),
+      fill: { value: floor }, borderColor: `hsl(${hue})`, backgroundColor: `hsl(${hue} / 0.45)`,
+      borderWidth: 1.25, pointRadius: 0, cubicInterpolationMode: "monotone",
+    };
+  });
+  const laneAt = (chart, y) => datasets[lanes.length - 1 - Math.floor(chart.scales.y.getValueForPixel(y))];
+  Chart.Interaction.modes.lane = (chart, { x, y }) => {
+    const datasetIndex = datasets.indexOf(laneAt(chart, y));
+    const index = Math.round((chart.scales.x.getValueForPixel(x) - start - middle) / step) + 1;
+    const element = datasets[datasetIndex]?.data[index]?.count && chart.getDatasetMeta(datasetIndex).data[index];
+    return element ? [{ element, datasetIndex, index }] : [];
+  };
+  document.getElementById("timeline-box").style.height = `${lanes.length * LANE_PIXELS + 30}px`;
+  draw("timeline", {
+    type: "line", data: { datasets }, plugins: [laneNames],
+    options: {
+      interaction: { mode: "lane" },
+      scales: { x: timeScale(start - step / 2, start + step * points), y: { display: false, min: 0, max: lanes.length } },
+      onHover: ({ y }, _, chart) => { chart.canvas.style.cursor = laneAt(chart, y)?.event ? "pointer" : ""; },
+      onClick: ({ y }, _, chart) => { if (laneAt(chart, y)?.event) open(laneAt(chart, y).event); },
+      plugins: { tooltip: { displayColors: false, callbacks: {
+        title: ([item]) => timeOf(item.raw.x - middle), label: (item) => counted(item.raw.count, "post"),
+      } } },
+    },
+  });
+}
+
+function drawCurve({ start, step, counts }) {
+  const middle = data.blocks ? 0 : step / 2;
+  const bars = counts.map((y, at) => ({ x: start + step * at + middle, y }));
+  draw("curve", {
+    type: "bar",
+    data: { datasets: [{ data: bars, backgroundColor: colour("accent"), categoryPercentage: 1, maxBarThickness: 48 }] },
+    options: {
+      interaction: { mode: "index", intersect: false },
+      scales: {
+        x: timeScale(bars[0].x - step / 2, bars.at(-1).x + step / 2),
+        y: {
+          title: { display: true, text: `posts per ${lengthOf(step)}`, color: colour("quiet") },
+          grid: { color: colour("line") }, ticks: { precision: 0, maxTicksLimit: 5, color: colour("quiet") },
+        },
+      },
+      plugins: { tooltip: { displayColors: false, callbacks: {
+        title: ([item]) => timeOf(item.raw.x - middle), label: (item) => counted(item.raw.y, "post"),
+      } } },
+    },
+  });
+}

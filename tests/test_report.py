@@ -1,0 +1,168 @@
+"""The report, driven in headless Chromium."""
+
+import os
+import shutil
+
+import pandas as pd
+import pytest
+from conftest import story
+from playwright.sync_api import expect, sync_playwright
+
+import hmg
+from hmg.errors import HmgError
+from hmg.pipeline import reporting
+
+MARKUP = "</script><!--<script>window.ran=1</script><img src=x onerror=window.ran=1><b>{{ 7*7 }}</b>"
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not path:
+        (pytest.fail if os.environ.get("HMG_REQUIRE_BROWSER") else pytest.skip)("No Chromium on PATH.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a file. Any console message, error or request for something else fails the test."""
+    context, faults = browser.new_context(offline=True), []
+    context.set_default_timeout(10_000)
+
+    def open_page(file, width=1280):
+        page = context.new_page()
+        page.set_viewport_size({"width": width, "height": 800})
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("pageerror", faults.append)
+        page.on("request", lambda request: request.url == file.as_uri() or faults.append(request.url))
+        page.goto(file.as_uri())
+        return page
+
+    yield open_page
+    context.close()
+    assert faults == []
+
+
+@pytest.fixture(scope="module")
+def table(posts):
+    flood = story("Marrowby flood river banks burst levee", 20, "2024-05-08T10:00")
+    links = ["https://example.org/" + flood.id[0], "javascript:window.ran=1"] * 10
+    odd = flood.assign(text=flood.text + " " + MARKUP, author=MARKUP + flood.author, place=MARKUP, url=links)
+    return pd.concat([posts, odd.assign(event=MARKUP)], ignore_index=True)
+
+
+@pytest.fixture(scope="module")
+def run(table, tmp_path_factory):
+    return hmg.detect(table, tmp_path_factory.mktemp("run")).run
+
+
+def listed(page):
+    return [link[1:] for link in page.eval_on_selector_all("#events a", "all => all.map(a => a.hash)")]
+
+
+def test_search_sort_and_open_an_event(run, visit):
+    page, events = visit(hmg.report(run)), hmg.list_events(run).set_index("event")
+    assert listed(page) == list(events.index)
+
+    page.select_option("#sort", "oldest")
+    assert listed(page) == list(events.sort_values("start").index)
+    page.select_option("#sort", "posts")
+    assert events.posts[listed(page)].is_monotonic_decreasing
+    page.select_option("#trend", "new")
+    assert set(listed(page)) == set(events.index[events.trend == "new"])
+    page.select_option("#trend", "")
+    page.fill("#search", "no such words")
+    assert listed(page) == []
+    page.fill("#search", "SKERROW ferr")
+    [event] = listed(page)
+
+    page.click("#events a")
+    expect(page.locator("#name")).to_have_text(events["name"][event])
+    texts = page.locator("#samples p[dir]").all_inner_texts()
+    assert texts[0] == events.headline[event]
+    assert len(set(texts) & set(hmg.event_posts(run, event).text)) == 8
+    assert (
+        page.evaluate("Chart.getChart('curve').data.datasets[0].data.reduce((n, at) => n + at.y, 0)") == 150
+    )
+    expect(page.locator("#why")).to_contain_text("Vellmouth")
+    page.keyboard.press("Escape")
+    page.wait_for_url("**#list")
+
+    page.click("#timeline", position={"x": 300, "y": 20})
+    expect(page.locator("#name")).to_be_visible()
+
+
+def test_markup_stays_text_and_only_web_links_are_made(run, table, visit, tmp_path):
+    labels = table.assign(event=table.event.replace("comet", MARKUP))
+    page = visit(hmg.report(run, tmp_path / "page.html", labels=labels, title=MARKUP))
+
+    page.fill("#search", "levee")
+    page.click("#events a")
+
+    for place in ("h1", "#samples", "#splits"):
+        expect(page.locator(place)).to_contain_text(MARKUP[:50])
+    expect(page.locator("#samples p").first).to_contain_text(MARKUP)
+    assert page.evaluate("[window.ran, document.images.length, document.scripts.length]") == [None, 0, 4]
+    links = page.eval_on_selector_all("#samples a", "all => all.map(a => a.href)")
+    assert set(links) == {"https://example.org/s-0"}
+
+
+def test_labels_add_scores_and_the_planted_mistakes_on_a_phone(run, table, visit, tmp_path):
+    labels = table.assign(event=table.event.replace("comet", "earthquake"))
+    labels.loc[(table.event == "ferry-strike") & (table.created_at >= "2024-05-08"), "event"] = (
+        "second-strike"
+    )
+
+    page = visit(hmg.report(run, tmp_path / "page.html", labels=labels), width=360)
+
+    assert page.locator("#scores tbody tr").count() == 5 + 1
+    expect(page.locator("#merges .mistake").first).to_contain_text("45 of label second-strike")
+    expect(page.locator("#splits .mistake").first).to_contain_text("Label earthquake")
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_morning_view_holds_only_its_period(run, table, visit, tmp_path):
+    recent = table[table.created_at >= "2024-05-10T06:00Z"]
+
+    page = visit(hmg.report(run, tmp_path / "page.html", since="2024-05-10T06:00", min_posts=10))
+
+    assert page.locator("#events .posts").all_inner_texts() == ["55 posts", "38 posts"]
+    assert page.evaluate("data.volume.reduce((sum, count) => sum + count)") == len(recent)
+    assert listed(visit(hmg.report(run, tmp_path / "none.html", since="2030-01-01"))) == []
+
+
+@pytest.mark.parametrize("kept", [["text"], ["text", "block"]])
+def test_posts_without_times_are_shown_by_block(kept, days, visit, tmp_path):
+    table = pd.concat([days[0].assign(block="<i>one"), days[1].assign(block="two")])
+    page = visit(hmg.report(hmg.detect(table[kept], tmp_path).run))
+
+    assert page.is_visible("#timeline") == ("block" in kept)
+    page.click("#events a")
+    expect(page.locator("#samples li")).to_have_count(8)
+
+
+def test_a_page_that_would_be_too_large_says_what_it_leaves_out(run, visit, tmp_path, monkeypatch):
+    monkeypatch.setattr(reporting, "MAX_EVENT_BYTES", 10_000)
+    events = list(hmg.list_events(run).event)
+
+    page = visit(hmg.report(run, tmp_path / "page.html"))
+
+    shown = listed(page)
+    assert 0 < len(shown) < len(events)
+    assert shown == events[: len(shown)]
+    expect(page.locator("header .note").first).to_contain_text(f"other {len(events) - len(shown)},")
+
+
+def test_only_the_runs_own_report_is_replaced_unasked(run, tmp_path):
+    assert hmg.report(run) == hmg.report(run) == run.path / "report.html"
+    sent = hmg.report(run, tmp_path / "sent.html")
+    (run.path / "report.html").write_text("my notes")
+
+    for output in (sent, None, run.path / "manifest.json"):
+        with pytest.raises(HmgError, match=r"already exists|End the name"):
+            hmg.report(run, output)
+
+    assert (run.path / "report.html").read_text() == "my notes"
+    hmg.report(run, overwrite=True)
