@@ -1,5 +1,6 @@
 """The `hmg` command. Each subcommand turns its options into one call, and prints the result."""
 
+import io
 import logging
 import shlex
 import shutil
@@ -29,6 +30,8 @@ class _Notes(logging.Handler):
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # Posts hold characters that an old locale lacks.
+            sys.stdout.reconfigure(errors="backslashreplace")
         notes, logger = _Notes(), logging.getLogger("hmg")
         logger.addHandler(notes)
         logger.setLevel(logging.INFO)

@@ -87,6 +87,8 @@ def train(inputs: Inputs, output: Location, *, run: Location | None = None, **op
         if run is not None:
             raise InputError(f"--run is for blocks from `hmg export`, and the input has no {ROW} column.")
         return training.train(inputs, output, **options)
+    if all(sheet.empty for sheet in sheets.values()):
+        raise InputError(f"There are no rows in {', '.join(sheets)}. Export the block again.")
     if options.get("labels") is not None:
         raise InputError("A corrected block has its own labels. Leave out --labels.")
     source = Run(str(run) if run else _run_of(sheets))

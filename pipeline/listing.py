@@ -143,20 +143,22 @@ def _counts_of(events: pd.DataFrame, counts: pd.Series) -> np.ndarray:
 
 def _trends(run: Run, events: pd.DataFrame, until: pd.Timestamp | None) -> pd.Series:
     """Compare the last block's length of time with the one before, since the newest block is seldom full."""
-    if run.newest is None:
-        keys = list(run.parts)
-        is_new = events.first_block == keys[-1]
-        now, before = (run.assignments([key]).event.value_counts() for key in (keys[-1], keys[-2:][0]))
-    else:
+
+    def marks(is_new: pd.Series, *posts: pd.Series) -> pd.Series:
+        now, before = (_counts_of(events, each) for each in posts)
+        cases = {"new": is_new, "growing": now > before, "fading": now < before, "steady": now > 0}
+        return pd.Series(np.select(list(cases.values()), list(cases), "over"), events.index, "str")
+
+    trends, keys = pd.Series(index=events.index, dtype="str"), list(run.parts)
+    if run.newest is not None:
         end = min(run.newest + _ROUNDING, until or run.newest + _ROUNDING)
         length = pd.Timedelta(minutes=BlockConfig(block=run.settings["block"]).minutes)
-        is_new = events.start >= end - length
-        now, before = (Period(last - length, last).posts_by_event(run) for last in (end, end - length))
-    now, before = _counts_of(events, now), _counts_of(events, before)
-    marks = np.select(
-        [is_new, now > before, now < before, now > 0], ["new", "growing", "fading", "steady"], "over"
-    )
-    return pd.Series(marks, events.index, "str")
+        posts = (Period(last - length, last).posts_by_event(run) for last in (end, end - length))
+        trends = marks(events.start >= end - length, *posts)
+    if (untimed := events.start.isna()).any():
+        posts = (run.assignments([key]).event.value_counts() for key in (keys[-1], keys[-2:][0]))
+        trends = trends.mask(untimed, marks(events.first_block == keys[-1], *posts))
+    return trends
 
 
 def _matching(run: Run, events: pd.DataFrame, search: str, blocks: Keys) -> pd.DataFrame:

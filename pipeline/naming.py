@@ -34,13 +34,15 @@ _ASIDES = "|".join(
         r" [-–—]+ (\p{Lu}\S* *){1,3}(\||$)",
     ]
 )
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _TAGS = r"[#@][\pL\pN_]+"
 _LEADING_TAGS = rf"(^|\| )({_TAGS} )+(\p{{Lu}}\p{{Ll}}*[ '])"
 _TRAILING_TAGS = rf"( {_TAGS})+ *(\||$)"
 _SHORTENED = r"(?i)^\W*(\pL|(\pL\.)+\pL|mrs?|ms|dr|st|jr|vs?|no|gov|sen|rep|gen|lt|sgt|mme|inc|corp|dept)\.$"
-_PERSONAL = r"(?i)^(i|i'm|im|my|me|we|you|your|u|lol|omg|je|j'\pL+|moi|tu|vous|mdr|yo|ich)\W*$|[!?]\W*$"
-_PAUSE = r"[,:;，]$|^[-–—/]+$"
-_EDGE = " .,:;!|-–—/*~。！，、"
+_CHATTY = r"i|i'm|im|my|me|we|you|your|u|lol|omg|wow|so|apparently|je|j'\pL+|moi|tu|vous|mdr|yo|ich"
+_PERSONAL = rf"(?i)^({_CHATTY})\W*$|[!?]\W*$"
+_PAUSE = r"[,:;、]$|^[-–—/]+$"
+_EDGE = " .,:;!|-–—/*~。、"
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,9 @@ class Wording:
     def of(cls, texts: pd.Series) -> "Wording":
         rows, chunks = split_on_space(texts)
         coded = chunks.dictionary_encode()
-        pieces = pc.split_pattern_regex(coded.dictionary, r"[^\pL\pN\pM]+")
+        # In scripts without spaces, extraction's words are pairs of characters: "abc" gives "a ab bc c".
+        paired = pc.replace_substring_regex(coded.dictionary, f"({_UNSPACED})", r"\1 \1")
+        pieces = pc.split_pattern_regex(paired, r"[^\pL\pN\pM]+")
         spelled = pieces.flatten().dictionary_encode()
         words = pa.ListArray.from_arrays(pieces.offsets, spelled.indices).take(coded.indices)
         return cls(
@@ -146,7 +150,7 @@ def _without_asides(texts: pd.Series) -> pd.Series:
     for pattern, replacement in [
         (r" -(\p{Lu})", r" - \1"),
         (_ASIDES, " | "),
-        (r"([。！？，])|\s+", r"\1 "),
+        (rf"(。|{_UNSPACED}[,:!?、])|\s+", r"\1 "),
         (r" ([?!,:;.]+( |$))", r"\1"),
         (_LEADING_TAGS, r"\1\3"),
         (_TRAILING_TAGS, " | "),
@@ -157,7 +161,7 @@ def _without_asides(texts: pd.Series) -> pd.Series:
 
 def _spans(wording: Wording) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Each chunk's sentence. Then, for every few clauses in a row: start, end, and whether it is cut."""
-    closes = wording.has(r"[.!?。！？][\"'”»)]*$|\|") & ~wording.has(_SHORTENED)
+    closes = wording.has(r"[.!?。][\"'”»)]*$|\|") & ~wording.has(_SHORTENED)
     closes |= np.diff(wording.rows, append=-1) != 0
     sentences = np.append(0, closes.cumsum()[:-1])
     limits = np.append(0, np.flatnonzero(closes | wording.has(_PAUSE)) + 1)

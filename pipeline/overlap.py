@@ -13,6 +13,7 @@ from hmg.matrices import keep_values, membership, ranks_within, row_numbers, squ
 from hmg.relations import accounts
 
 TOP_TERMS = 8
+MIN_SHARE = 0.025  # A term in fewer of an event's posts says nothing about it.
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Overlap:
     def top(self) -> Top:
         events, shares = row_numbers(self.shares), self.shares.data
         ranks = ranks_within(events, shares * self.rarity[self.shares.indices] ** 0.5)
-        kept = np.flatnonzero(ranks < TOP_TERMS)
+        kept = np.flatnonzero((ranks < TOP_TERMS) & (shares >= MIN_SHARE))
         kept = kept[np.argsort(events[kept] * TOP_TERMS + ranks[kept])]
         return Top(events[kept], ranks[kept], self.shares.indices[kept], shares[kept])
 

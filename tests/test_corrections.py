@@ -70,6 +70,13 @@ def test_the_round_trip_survives_a_spreadsheet(saving, sheet, run, table, learne
     )
 
 
+def test_a_sheet_may_come_back_as_a_workbook_or_a_frame(sheet, learned, tmp_path):
+    sheet.drop(columns="text").to_excel(tmp_path / "fixed.xlsx", index=False)
+
+    for given in (tmp_path / "fixed.xlsx", sheet):
+        pd.testing.assert_frame_equal(hmg.train(given, tmp_path / "model"), learned(sheet))
+
+
 def test_a_sheet_outlives_growth_and_a_move_of_its_run(table, learned, tmp_path):
     hmg.detect(table[100:150], tmp_path / "run")
     hmg.export_block(tmp_path / "run", tmp_path / "early.csv")

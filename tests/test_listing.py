@@ -62,6 +62,13 @@ def test_without_times_trends_compare_blocks(table, tmp_path):
         hmg.list_events(tmp_path, since="1d")
 
 
+def test_an_event_without_times_among_others_is_marked_by_its_blocks(table, tmp_path):
+    both = table[table.event.isin(["new", "over"])]
+    hmg.detect(both.assign(created_at=both.created_at.mask(both.event == "over")), tmp_path)
+
+    assert hmg.list_events(tmp_path).trend.tolist() == ["new", "new"]
+
+
 @pytest.mark.parametrize(
     ("period", "first", "last"),
     [

@@ -76,6 +76,12 @@ def test_any_text_gets_a_short_name(text):
     assert 0 < len(described({"text": [text] * 3})["name"]) <= 80
 
 
+def test_a_script_without_spaces_is_named_by_a_clause():
+    texts = ["今天天气不错。港口渡轮工人开始罢工！", "听说港口渡轮工人在罢工", "渡轮罢工了", "我的猫睡着了"]
+
+    assert described({"text": texts}, [1, 1, 1, -1])["name"] in ("港口渡轮工人开始罢工", texts[1])
+
+
 def test_photos_are_named_by_their_tags_and_placed_where_most_were_taken():
     event = described(
         {

@@ -35,7 +35,7 @@ function timeScale(min, max) {
     type: "linear", min, max, offset: false,
     grid: { color: () => colour("line"), offset: false },
     afterBuildTicks(scale) {
-      const least = (max - min) / Math.max(scale.chart.width / 95, 2);
+      const least = (max - min) / Math.max(scale.chart.width / 72, 2);
       const step = steps.find((each) => each >= least) ?? Math.ceil(least / steps.at(-1)) * steps.at(-1);
       scale.ticks = [];
       for (let value = Math.ceil(min / step) * step; value <= max; value += step) scale.ticks.push({ value });

@@ -77,7 +77,7 @@ function showTimeline() {
   const drawn = listed.filter((event) => event.timeline.length).slice(0, TIMELINE_EVENTS);
   byId("overview").hidden = !hasTimeline || !drawn.length;
   if (byId("overview").hidden) return;
-  byId("timeline-note").textContent = `Posts per ${lengthOf(data.axis.step)} for the first ${counted(drawn.length, "event")} of the list. Select one to open it.`;
+  byId("timeline-note").textContent = `Posts per ${lengthOf(data.axis.step)} for the first ${counted(drawn.length, "event")} of the list, each on its own scale. Select one to open it.`;
   drawTimeline(drawn, (event) => { location.hash = event.event; });
 }
 
@@ -103,7 +103,7 @@ function relations({ terms, weights }) {
   return ["Entities", "Words", "Users"].flatMap((title, at) => {
     const share = `${Math.round((100 * weights[at]) / total)}%`, bar = span("bar");
     bar.style.width = share;
-    const chips = shared[at].map(([term, held]) => element("li", {}, isolated(term), " ", span("quiet", `${held || "<1"}%`)));
+    const chips = shared[at].map(([term, held]) => element("li", {}, isolated(term), " ", span("quiet", `${held}%`)));
     return [
       element("h4", { title: `Mean cosine between two posts: ${weights[at]}` }, span("", title), bar, span("", share)),
       element("ul", {}, ...(chips.length ? chips : [element("li", { className: "quiet" }, "none shared")])),
