@@ -18,7 +18,7 @@ ALIASES = {  # In order of preference.
     "text": "full_text tweet_text post_text raw_content tweet content body message caption headline title",
     "created_at": "timestamp timestamp_utc created_utc datetime published_at posted_at publish_date "
     "date_taken created date time",
-    "author": "username user_screen_name screen_name author.username user.screen_name author_name handle "
+    "author": "user_screen_name screen_name user.screen_name username author.username handle author_name "
     "author_id user_id user account",
     "event": "event_id label cluster",
     "lat": "latitude",

@@ -17,7 +17,7 @@ from hmg.cells import (
 from hmg.columns import COLUMNS, GIVEN_TERMS, header_key, listed, name_columns
 from hmg.errors import InputError
 from hmg.identity import drop_repeats, invent_ids, shared_by_rounding, tweet_times
-from hmg.times import MISSING_MARKS, parse_times, refuse_rows
+from hmg.times import MISSING_MARKS, SHEET_ERRORS, parse_times, refuse_rows
 
 NO_EVENT = "-1"
 MAX_TEXT_CHARACTERS = 100_000
@@ -67,6 +67,7 @@ def clean_rows(
             f"No text column in {source}; found {listed(names)}. Name it with --column text=NAME."
         )
     text = as_text(column("text"), source).fillna("")
+    text = text.mask(text.isin(SHEET_ERRORS), "")  # All that is left of a post taken for a formula.
     problem = f"is over {MAX_TEXT_CHARACTERS:,} characters long. Shorten or remove that post."
     refuse_rows(text.str.len() > MAX_TEXT_CHARACTERS, text, problem, source)
     ids, rounded_ids = exact_strings(column("id"), source)

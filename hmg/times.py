@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 from hmg.errors import InputError
 
 TIME_DTYPE = "datetime64[us, UTC]"
+SHEET_ERRORS = ("#N/A", "#NAME?", "#VALUE!", "#REF!", "#DIV/0!", "#NUM!", "#NULL!", "#ERROR!")
 # How R, SQL and spreadsheets write a missing time or number. In free text these are words.
-MISSING_MARKS = ("", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-")
+MISSING_MARKS = ("", "na", "n/a", "nan", "nat", "null", "none", "\\n", "-", *map(str.lower, SHEET_ERRORS))
 
 # 1979 to 2103. The units cannot overlap, and counters, spreadsheet serials and yyyymmddHHMM fall outside.
 _EPOCH_SECONDS = (3e8, 4.2e9)
@@ -121,6 +122,8 @@ def parse_times(
             parts = _settle_order(parts, written, date_order, source)
         times.loc[parts.index] = _assemble(parts, written, zone, source)
         left = left.drop(parts.index)
+    problem = "looks like a spreadsheet's day number. Format the column as dates, and save the file again."
+    refuse_rows(left.str.fullmatch(r"[3-5]\d{4}([.,]\d+)?"), values.loc[left.index], problem, source)
     refuse_rows(times.loc[text.index].isna(), values.loc[text.index], _NO_TIME, source)
     return times
 

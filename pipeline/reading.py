@@ -73,7 +73,6 @@ class Reader:
         self.rejects: list[Reject] = []
         self._names: dict[str, None] = {}  # Of every column met.
         self._choices: set[str] = set()
-        self._tables: set[Path] = set()  # Files of labels, which may lie in a folder of posts.
 
     def table(self, path: Path) -> pd.DataFrame:
         frames = []
@@ -81,7 +80,6 @@ class Reader:
             if account.rejects:
                 raise InputError(account.first_reject())
             frames += [self.named(table.frame, account.name, table.names) for table in tables]
-        self._tables.add(Path(path).resolve())
         return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
 
     def rows(self, frame: pd.DataFrame, *, timezone: str, labels: bool) -> pd.DataFrame:
@@ -94,11 +92,19 @@ class Reader:
     def posts(self, paths: Sequence[Path], *, timezone: str, labels: bool) -> pd.DataFrame:
         parts: list[tuple[str, pd.DataFrame]] = []
         accounts, platforms = [], set()
+        named = set(map(shown, map(Path, paths)))
         for account, tables in (file for path in paths for file in self._files(Path(path))):
+            in_folder = account.name not in named
             for table in tables:
                 frame = self.named(table.frame, account.name, table.names)
+                if in_folder and {"id", "event"} <= set(frame) and {"text", "tags"}.isdisjoint(frame):
+                    log.info("Left out %s, which holds labels and no posts.", account.name)
+                    account.set_aside(len(frame))
+                    continue
                 self._note_choice(table, account.name, labels)
                 rows = self._usable(frame if labels else frame.assign(event=None), table, account, timezone)
+                if rows.created_at.notna().any():
+                    rows = _without_notes(rows, account)
                 parts += [(account.name, rows)] if len(rows) else []
                 platforms.add(table.platform)
             account.refuse_if_broken()
@@ -113,12 +119,8 @@ class Reader:
         account = Account(shown(path), self.options)
         try:
             is_folder = str(path) != "-" and path.is_dir()
-            files = (
-                [file for file in files_in(path) if file.resolve() not in self._tables]
-                if is_folder
-                else [path]
-            )
-            if is_folder and files and all(file.suffix in (".parquet", ".pq") for file in files):
+            files = files_in(path) if is_folder else [path]
+            if is_folder and all(file.suffix in (".parquet", ".pq") for file in files):
                 yield account, list(read_parts(path, files, account))
                 return
             for file in files:
@@ -183,6 +185,13 @@ class Reader:
                 ):
                     account.reject(line, error.reason(value), written(dict(zip(frame.columns, cells))))
                 frame = frame.iloc[np.setdiff1d(np.arange(len(frame)), rows)]
+
+
+def _without_notes(rows: pd.DataFrame, account: Account) -> pd.DataFrame:
+    """Among posts with times, a row with no time, author, text or tags is a total or a note."""
+    is_note = rows.created_at.isna() & rows.author.isna() & (rows.text == "") & (rows.tags.list.len() == 0)
+    account.set_aside(int(is_note.sum()))
+    return rows[~is_note]
 
 
 def _joined(parts: list[tuple[str, pd.DataFrame]]) -> pd.DataFrame:

@@ -134,6 +134,12 @@ def test_every_json_of_a_retweet_gives_one_post(read, record):
     assert_post(read(record), RETWEET | {"text": f"RT @bo: {TEXT}\nNo boats"})
 
 
+def test_a_tweet_with_the_default_fields_has_the_time_of_its_id(read):
+    assert_post(
+        read({"data": [{"id": ID, "text": "a", "edit_history_tweet_ids": [ID]}]}), {"created_at": NOON}
+    )
+
+
 def test_the_tables_of_twarc_and_minet(tmp_path):
     twarc = {
         "id": ID,
@@ -153,7 +159,7 @@ def test_the_tables_of_twarc_and_minet(tmp_path):
     minet |= {"mentioned_names": "bo|cy", "hashtags": "Strike", "place_name": "Vellmouth"}
     for row in (twarc, minet):
         table = pd.DataFrame([row | {"lang": "en"}])
-        table.to_csv(tmp_path / "a.csv")
+        table.rename(columns=lambda name: name.replace("_", " ").title()).to_csv(tmp_path / "a.csv")
         table.to_parquet(tmp_path / "a.parquet")
         for name in ("a.csv", "a.parquet"):
             assert_post(read_posts([tmp_path / name]), RETWEET | {"text": TEXT})

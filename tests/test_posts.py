@@ -84,6 +84,8 @@ def test_labels_and_ids_have_one_spelling():
     [
         ("text", [None, "NA", 5, "cut \ud83d"], ["", "NA", "5", "cut \ufffd"]),
         ("author", ["ana", " ", "[deleted]", 12.0], ["ana", None, None, "12"]),
+        ("text", ["#NAME?", "#name"], ["", "#name"]),
+        ("lat", ["#VALUE!", "1"], [pytest.approx(np.nan, nan_ok=True), 1]),
         ("author", ["NA", "null", "[removed]", "7.1E+17"], [None] * 4),
         ("tags", ["upcoming:event=12|gig", "lastfm:event=9|geo:lat=1"], [["gig"], ["geo:lat=1"]]),
         ("url", [" https://example.org/1 ", "", {"a": 1}], ["https://example.org/1", None, None]),

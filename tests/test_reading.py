@@ -66,6 +66,7 @@ FILES = {
     "wrapped.json": json.dumps({"count": 2, "posts": RECORDS}, indent=1),
     "by_column.json": pd.DataFrame(RECORDS, dtype=object).to_json(),
     "indented.json": "".join(json.dumps(record, indent=2) for record in RECORDS),
+    "named.csv": "Tweet\n" + CSV,
     "titled.csv": "Date,6 May\nSource,a search\n\n" + CSV.replace("event", "Label"),
     "plain.csv": CSV,
     "excel.CSV": f'\ufeffsep=;\r\nID;Text;Event;\r\n{BIG};"Café, ""shut""\nnow";3.0;\r\n;;;\r\n;NA;\r\n',
@@ -166,6 +167,16 @@ def test_parquet_file_and_folder_of_unlike_parts(tmp_path):
     assert_the_two_posts(read_posts([tmp_path / "parts"])[::-1].reset_index(drop=True))
 
 
+def test_a_row_of_totals_is_no_post(save):
+    posts = read_posts([save("a.csv", "id,text,date,likes\n1,a,2024-03-01,2\n2,,2024-03-01,3\nTotal,,,5\n")])
+
+    assert posts.id.tolist() == ["1", "2"]
+
+
+def test_an_id_over_64_bits_stays_exact(save):
+    assert read_posts([save("a.jsonl", f'{{"id": {2**70 + 1}, "text": "a"}}\n')]).id[0] == str(2**70 + 1)
+
+
 def test_tsv_without_quoting(save):
     path = save("posts.tsv", 'id\ttext\n1\t"No boats" she said\n2\t"open\n3\tshut"\n')
 
@@ -223,6 +234,7 @@ BAD_FILES = {
     "comma.csv": ("id,text\n2,b, \x1b[2Jc\n", "Line 2 .* 3 cell"),
     "mostly.csv": ("id,text\n1,a\nb\nc\n", "2 of 3 record.*Line 3 .* 1 cell"),
     "times.csv": ("text,date\na,soon\n", "Line 2 .* 'soon' is not a time"),
+    "longer.csv": ("text\n" + "a" * 10**6 + "a", "over 1,000,000 characters"),
     "long.csv": ("text\n" + "a" * 200_000, "over 100,000 characters"),
     "bare.txt": ("just one post\n", "no header"),
     "bare.csv": ("one post\nanother\n", "No text column"),
@@ -239,7 +251,7 @@ BAD_FILES = {
     "fake.xlsx": (zipped(**{"xl/workbook.xml": "<"}), "as a workbook"),
     "posts.npy": (b"\x93NUMPY", "Cannot read"),
     "posts.pkl": (b"\x80\x04.", "pickle"),
-    "bomb.zst": (zstd.compress(b"a" * 2**26), "over 500 times"),
+    "bomb.zst": (zstd.compress(b"\n" * 2**26), "over 500 times"),
     "onion.gz": (gzip.compress(gzip.compress(gzip.compress(gzip.compress(b"text")))), "more than 3 times"),
     "entity.xml": ('<!DOCTYPE p [<!ENTITY a "b">]><photos>&a;</photos>', "entities"),
     "deep.xml": ("<a>" * 200, "over 100 deep"),

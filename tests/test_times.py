@@ -65,6 +65,11 @@ def test_the_column_settles_day_and_month():
     assert parse("02/02/2024") == [pd.Timestamp("2024-02-02", tz="UTC")]
 
 
+def test_a_spreadsheets_day_number_is_named():
+    with pytest.raises(InputError, match="spreadsheet's day number"):
+        parse(45365.5)
+
+
 def test_the_option_settles_day_and_month():
     assert parse("01/02/2024", date_order="day-first")[0].month == 2
     assert parse("01/02/2024", date_order="month-first")[0].month == 1
@@ -80,7 +85,7 @@ def test_unsettled_day_and_month_are_refused():
 
 
 @pytest.mark.parametrize(
-    "value", ["now", "2024-02-30", "2024-03-14 25:00", "12:30", 45365.5, 7, "202403141200", "1.71E+12", {}]
+    "value", ["now", "2024-02-30", "2024-03-14 25:00", "12:30", 7, "202403141200", "1.71E+12", {}]
 )
 def test_other_values_are_refused_by_row(value):
     with pytest.raises(InputError, match=r"Row 2 .* is not a time"):

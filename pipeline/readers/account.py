@@ -71,6 +71,10 @@ class Account:
         if len(self.rejects) > HOPELESS_REJECTS + 10 * (self.posts + self.others):
             self.refuse_if_broken()
 
+    def set_aside(self, count: int) -> None:
+        """Note that `count` records which were taken for posts are none."""
+        self.posts, self.others = self.posts - count, self.others + count
+
     def first_reject(self) -> str:
         first = min(self.rejects)
         return f"{self.unit} {first.line} of {self.name}: {first.reason}"

@@ -1,6 +1,7 @@
 """Gather rows and records into compact tables, keeping only the columns that can be used."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -68,10 +69,15 @@ def written(record: Any) -> str:
         return quoted(record)
 
 
+def _snake_case(name: str) -> str:
+    return re.sub(r"[\s-]+|(?<=[a-z])(?=[A-Z])", "_", name).lower()
+
+
 def from_rows(header: list[str], rows: Iterator[tuple[int, list[str]]], account: Account) -> Iterator[Table]:
     """`rows` are as wide as `header`."""
-    if shape_of(dict.fromkeys(header, "")):
-        yield from from_records(((line, dict(zip(header, row))) for line, row in rows), account)
+    keys = list(map(_snake_case, header))
+    if shape_of(dict.fromkeys(keys, "")):
+        yield from from_records(((line, dict(zip(keys, row))) for line, row in rows), account)
         return
     positions, batches = [at for at, name in enumerate(header) if account.options.wants(name)], Batches()
     for line, row in rows:
@@ -110,11 +116,16 @@ class _Collector:
         self.plain = Batches()
         self.spellings: dict[str, str] = {}
         self.kept_as: dict[str, str | None] = {}
-        self.paths = {name: name.split(".") for name in self.options.columns.values() if name}
+        self.paths = {
+            name: (name.split("."), _snake_case(name)) for name in self.options.columns.values() if name
+        }
 
     def _asked(self, record: Record) -> dict[str, Any]:
         """The values that --column names, which may lie inside others."""
-        values = {name: record.get(name, dig(record, *path)) for name, path in self.paths.items()}
+        values = {
+            name: record.get(name, record.get(key, dig(record, *path)))
+            for name, (path, key) in self.paths.items()
+        }
         return {name: value for name, value in values.items() if value is not None}
 
     def add_post(self, line: int, record: Record, shape: Shape) -> None:
@@ -147,6 +158,10 @@ class _Collector:
     def tables(self) -> Iterator[Table]:
         for platform, batches in self.platforms.items():
             frame = batches.frame()
+            if (
+                frame["created_at"].isna().all()
+            ):  # Twitter sends times only when asked, but its ids hold them.
+                frame = frame.drop(columns="created_at")
             yield Table(frame, list(frame), platform)
         frame = self.plain.frame()
         is_post = frame.notna().any(axis=1)
@@ -157,7 +172,6 @@ class _Collector:
             is_post = frame[[name for name in texts if header_key(name) != "title"]].notna().any(axis=1)
         elif not is_post.any():
             is_post[:] = True  # For the error that lists their keys.
-        self.account.posts -= int((~is_post).sum())
-        self.account.others += int((~is_post).sum())
+        self.account.set_aside(int((~is_post).sum()))
         if is_post.any():
             yield Table(frame[is_post.to_numpy()], list(self.kept_as))

@@ -10,10 +10,11 @@ from hmg.columns import header_key
 from hmg.errors import InputError
 from hmg.pipeline.readers.account import MAX_RECORD_CHARACTERS, Account
 from hmg.pipeline.readers.collecting import Table, from_rows
-from hmg.pipeline.readers.opening import lines_of
+from hmg.pipeline.readers.lines import lines_of
 from hmg.times import quoted
 
 MAX_TITLE_LINES = 50
+MAX_ROW_CHARACTERS = 1_000_000  # Also how far an unclosed quote is followed.
 _DELIMITERS = ",\t;|"
 _ONE_COLUMN = "\x1f"  # Stands in for the separator of a file that has none.
 _FIX = 'Put double quotes around any text that holds a separator, a line break or a quote (written "").'
@@ -25,7 +26,7 @@ def read_delimited(stream: IO[bytes], account: Account) -> Iterator[Table]:
     if not "".join(top).strip():
         return
     splits = [
-        [[cell.strip().strip('"') for cell in line.split(d)[:1000]] for d in _DELIMITERS] for line in top
+        [[cell.strip().strip('"') for cell in line.split(d, 1000)] for d in _DELIMITERS] for line in top
     ]
     best = [max(ways, key=lambda cells: (len(known_fields(cells, account)), len(cells))) for ways in splits]
     at = find_header(best, account)
@@ -43,8 +44,9 @@ def find_header(rows: Sequence[Sequence[str]], account: Account) -> int:
     """Which of a sheet's first rows is the header. Those above it are titles, and count as not posts."""
     filled = [at for at, row in enumerate(rows) if any(row)]
     known = {at: known_fields(rows[at], account) for at in filled}
-    # Below a line of text, one known name could be a word in a post.
-    sure = (at for at in filled if "text" in known[at] and (len(known[at]) > 1 or at == filled[0]))
+    # One known name alone could be a title, or a word in a post.
+    named = (at for at in filled if "text" in known[at])
+    sure = (at for at in named if len(known[at]) > 1 or (at == filled[0] and sum(map(bool, rows[at])) > 1))
     header = next(sure, max(filled, key=lambda at: len(known[at]), default=0))
     account.others += sum(at < header for at in filled)
     return header
@@ -103,9 +105,15 @@ def _rows(
     again: deque[str] = deque()
     may_lack_quoting, separators = delimiter in ("\t", _ONE_COLUMN), -1
 
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
+
     def feed() -> Iterator[str]:
+        size = 0
         while line := again.popleft() if again else next(lines, ""):
+            size = len(line) + (size if taken else 0)
             taken.append(line)
+            if size > MAX_ROW_CHARACTERS:
+                raise csv.Error("The row is too long.")
             yield line
 
     while True:
@@ -124,10 +132,10 @@ def _rows(
             return
         except csv.Error:
             first = taken[0].rstrip("\r\n")
-            if may_lack_quoting and first.count(delimiter) == separators:
+            if len(taken[0]) > MAX_ROW_CHARACTERS:
+                account.reject(number, f"is over {MAX_ROW_CHARACTERS:,} characters long.", first)
+            elif may_lack_quoting and first.count(delimiter) == separators:
                 yield number, first.split(delimiter)
-            elif len(first) > csv.field_size_limit():
-                account.reject(number, f"has a cell over {csv.field_size_limit():,} characters long.", first)
             else:
                 account.reject(number, f"has a stray or unclosed quote. {_FIX}", first)
             if separators < 0:

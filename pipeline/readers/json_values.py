@@ -10,7 +10,7 @@ import orjson
 from hmg.errors import InputError
 from hmg.pipeline.readers.account import MAX_RECORD_CHARACTERS, Account
 from hmg.pipeline.readers.collecting import Table, from_records
-from hmg.pipeline.readers.opening import lines_of
+from hmg.pipeline.readers.lines import lines_of
 
 _PIECE = 2**18
 _GAP = re.compile(r"[\s,\ufeff\x1e]*")
@@ -23,6 +23,15 @@ def read_json(stream: IO[bytes], account: Account) -> Iterator[Table]:
     return from_records(_Scanner(lines_of(stream, account, _PIECE), account).values(), account)
 
 
+def _quickly(line: str) -> dict[str, Any] | None:
+    """Nearly always a line is one object, which orjson reads faster. But it rounds an id over 64 bits."""
+    try:
+        value = orjson.loads(line)
+    except orjson.JSONDecodeError:
+        return None
+    return None if isinstance(value.get("id"), float) else value
+
+
 class _Scanner:
     """`text[at:]` has been taken from `pieces` and not used yet. It starts on `line`."""
 
@@ -33,16 +42,10 @@ class _Scanner:
 
     def values(self) -> Iterator[tuple[int, Any]]:
         for piece in self.pieces:
-            # Nearly always a line is one object, and orjson reads that three times as fast.
-            if piece[0] == "{" and piece[-1] == "\n" and not self.in_array:
-                try:
-                    value = orjson.loads(piece)
-                except orjson.JSONDecodeError:
-                    pass
-                else:
-                    yield self.line, value
-                    self.line, self.indent = self.line + 1, ""
-                    continue
+            if piece[0] == "{" and piece[-1] == "\n" and not self.in_array and (value := _quickly(piece)):
+                yield self.line, value
+                self.line, self.indent = self.line + 1, ""
+                continue
             self.text, self.at = _BREAK.sub("\n", piece), 0
             yield from self._scan()
         if self.in_array:

@@ -1,4 +1,4 @@
-"""Find the files behind a path, unpack them within limits, and decode their text."""
+"""Find the files behind a path, and unpack them within limits."""
 
 import bz2
 import gzip
@@ -10,7 +10,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import IO, Any, NamedTuple
@@ -19,7 +19,7 @@ import pyarrow as pa
 from backports import zstd
 
 from hmg.errors import InputError
-from hmg.pipeline.readers.account import REJECTS_NAME, Account, log
+from hmg.pipeline.readers.account import REJECTS_NAME, log
 from hmg.store import kind_of
 from hmg.times import quoted
 
@@ -41,7 +41,7 @@ _UNPACKERS: dict[bytes | tuple[bytes, ...], Callable[[Any], Any]] = {
     (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"): lambda file: zstd.open(file, options=_LONG_WINDOW),
     tuple(b"BZh%d" % level for level in range(1, 10)): bz2.open,
     b"\xfd7zXZ": lzma.open,
-    b"\x04\x22\x4d\x18": lambda file: pa.CompressedInputStream(file, "lz4"),
+    b"\x04\x22\x4d\x18": lambda file: pa.CompressedInputStream(_View(file.read), "lz4"),
 }
 _PACKED = (".gz", ".zst", ".zstd", ".bz2", ".xz", ".lz4", ".zip")
 _SUFFIXES = {
@@ -65,27 +65,32 @@ class Opened(NamedTuple):
 @dataclass
 class _Budget:
     name: str
-    left: int
+    file: IO[bytes]
+    reached: int = 0
+    spent: int = 0
 
     def spend(self, count: int) -> None:
-        self.left -= count
-        if self.left < 0:
+        """Count unpacked bytes against those of `file` that were read to get them."""
+        self.spent, self.reached = self.spent + count, max(self.reached, self.file.tell())
+        if self.spent > FREE_BYTES + MAX_EXPANSION * self.reached:
             raise InputError(
                 f"{self.name} unpacks to over {MAX_EXPANSION} times its size, which posts do not. "
                 "If you trust it, unpack it first."
             )
 
 
-class _Metered(io.RawIOBase):
-    def __init__(self, stream: Any, budget: _Budget) -> None:
-        self._read, self._budget = getattr(stream, "read1", stream.read), budget
+class _View(io.RawIOBase):
+    """Reads through `read`, tells `spend` how much, and closes nothing."""
+
+    def __init__(self, read: Callable[[int], bytes], spend: Callable[[int], object] = int) -> None:
+        self._read, self._spend = read, spend
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
         data = self._read(len(buffer))
-        self._budget.spend(len(data))
+        self._spend(len(data))
         buffer[: len(data)] = data
         return len(data)
 
@@ -131,9 +136,17 @@ def open_all(path: Path) -> Iterator[Opened]:
         _source(path) as source,
         seekable(source) as file,
     ):
-        budget = _Budget(shown(path), FREE_BYTES + MAX_EXPANSION * file.seek(0, io.SEEK_END))
-        file.seek(0)
-        yield from _unpack(shown(path), path, file, budget, 0)
+        _try_start(_Budget(shown(path), file))
+        yield from _unpack(shown(path), path, file, _Budget(shown(path), file), 0)
+
+
+def _try_start(budget: _Budget) -> None:
+    """Unpack the start of a file and drop it: a bomb shows in a moment, where parsing would take minutes."""
+    if unpacker := _unpacker(budget.file.peek(8)):  # type: ignore[attr-defined]
+        with suppress(*DAMAGE), unpacker(budget.file) as inner:
+            while budget.spent < 4 * FREE_BYTES and (data := inner.read(2**20)):
+                budget.spend(len(data))
+    budget.file.seek(0)
 
 
 @contextmanager
@@ -160,16 +173,19 @@ def seekable(stream: IO[bytes]) -> AbstractContextManager[IO[bytes]]:
     return nullcontext(stream) if stream.seekable() else _copied(stream)
 
 
+def _unpacker(head: bytes) -> Callable[[Any], Any] | None:
+    return next((unpacker for magic, unpacker in _UNPACKERS.items() if head.startswith(magic)), None)
+
+
 def _unpack(name: str, path: PurePath, stream: Any, budget: _Budget, layer: int) -> Iterator[Opened]:
     if layer > MAX_LAYERS:
         raise InputError(f"{name} is packed more than {MAX_LAYERS} times over. Unpack it first.")
     head = stream.peek(512)[:512]
-    for magic, unpacker in _UNPACKERS.items():
-        if head.startswith(magic):
-            with unpacker(stream) as inner:
-                yield from _unpack(name, path, io.BufferedReader(_Metered(inner, budget)), budget, layer + 1)
-            return
-    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+    if unpacker := _unpacker(head):
+        with unpacker(stream) as inner:
+            metered = io.BufferedReader(_View(getattr(inner, "read1", inner.read), budget.spend))
+            yield from _unpack(name, path, metered, budget, layer + 1)
+    elif head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         with seekable(stream) as file:
             yield from _unzip(name, file, budget, layer)
     elif head.startswith((b"\xd0\xcf\x11\xe0", b"\x80")) or head[257:262] == b"ustar":
@@ -198,25 +214,3 @@ def _unzip(name: str, file: IO[bytes], budget: _Budget, layer: int) -> Iterator[
                         yield from _unpack(f"{name}/{shown(path)}", path, inner, budget, layer + 1)
     except RuntimeError as error:  # A password, or a method that Python lacks.
         raise InputError(f"Cannot unpack {name}: {quoted(error, 200)}. Unpack it first.") from None
-
-
-def lines_of(stream: IO[bytes], account: Account, limit: int) -> Iterator[str]:
-    """The lines of a file, in pieces of at most `limit`. One that breaks off keeps its whole lines."""
-    encoding, number = account.options.encoding or "utf-8", 1
-    text = io.TextIOWrapper(stream, encoding, newline="")
-    wrong = InputError(
-        f"{account.name} is not {encoding.upper()} text. Name its encoding, like --encoding cp1252 or "
-        "--encoding utf-16, or save it as UTF-8 (in Excel, 'CSV UTF-8')."
-    )
-    try:
-        line = text.readline(limit).removeprefix("\ufeff")
-        if "\0" in line[:2]:
-            raise wrong
-        while line:
-            yield line
-            number += line[-1] in "\r\n"
-            line = text.readline(limit)
-    except (EOFError, UnicodeError) as error:
-        if isinstance(error, UnicodeError) and getattr(error, "reason", "") != "unexpected end of data":
-            raise wrong from None
-        account.reject(number, "the file breaks off here. Copy or download it again.")

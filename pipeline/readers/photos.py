@@ -9,7 +9,7 @@ from hmg.errors import InputError
 from hmg.pipeline.formats.flickr import from_photo
 from hmg.pipeline.readers.account import MAX_RECORD_CHARACTERS, Account
 from hmg.pipeline.readers.collecting import Batches, Table
-from hmg.pipeline.readers.opening import lines_of
+from hmg.pipeline.readers.lines import lines_of
 
 MAX_DEPTH = 100
 _PIECE = 2**20
