@@ -82,7 +82,7 @@ def _detect(
     timed = "block" not in posts and posts.created_at.notna().any()
     undated = sum(int(block.posts.created_at.isna().sum()) for block in blocks if timed)
     textless = sum(int((block.posts.text == "").sum()) for block in blocks)
-    return Detection(Run(Path(output)), added, len(posts) - added, undated, textless)
+    return Detection(Run(Path(output)), added, len(posts) - added, undated, textless, source.rows)
 
 
 def _next_manifest(

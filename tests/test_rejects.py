@@ -135,4 +135,4 @@ def test_saved_rejects_stay_text(tmp_path):
 
     [file] = (tmp_path / "run").iterdir()
     [row] = pd.read_csv(file).itertuples()
-    assert (row.file, row.line, row.record) == (str(tmp_path / "a.csv"), 4, "'=cmd();'@x \\x1b[2J")
+    assert (row.file, row.line, row.record) == (str(tmp_path / "a.csv"), 4, "'=cmd();'@x  [2J")

@@ -7,7 +7,6 @@ from conftest import story
 import hmg
 from hmg.blocks import BlockConfig, split_blocks
 from hmg.errors import InputError
-from hmg.pipeline.detection import _detect
 from hmg.pipeline.settings import Settings
 from hmg.pipeline.sources import Source, extracted
 from hmg.posts import clean_posts
@@ -34,7 +33,7 @@ def test_the_first_block_and_links_hold_across_appends(tmp_path):
     hmg.detect(day(2).assign(platform_links="https://example.org/a"), tmp_path, first_block="7d")
     result = hmg.detect(pd.concat([day(8), day(9)]), tmp_path)
 
-    assert result.assignments.block.value_counts().to_dict() == {"2024-05-02": 6, "2024-05-09": 3}
+    assert result.run.assignments().block.value_counts().to_dict() == {"2024-05-02": 6, "2024-05-09": 3}
     assert pd.read_parquet(tmp_path / "posts.parquet").platform_links.map(len).sum() == 3
 
 
@@ -44,12 +43,11 @@ def test_each_row_of_a_frame_finds_its_post(tmp_path):
     before = frame.copy()
 
     for _ in range(2):  # The second time, every post is in the run already.
-        source = Source(frame)
-        result = _detect(source, tmp_path, None, None, None, {})
+        result = hmg.detect(frame, tmp_path)
 
-        assert source.rows.index.equals(frame.index)
-        assert source.rows.block.tolist() == ["2024-05-02"] * 4 + ["2024-05-03"] * 4
-        assert len(source.rows.merge(result.assignments, on=["id", "block"])) == len(frame)
+        assert result.rows.index.equals(frame.index)
+        assert result.rows.block.tolist() == ["2024-05-02"] * 4 + ["2024-05-03"] * 4
+        assert len(result.rows.merge(result.run.assignments(), on=["id", "block"])) == len(frame)
     pd.testing.assert_frame_equal(frame, before)
 
 

@@ -1,6 +1,5 @@
 """What became of every record, and the file of those that were rejected."""
 
-import csv
 import io
 import logging
 import re
@@ -11,8 +10,11 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
+
 from hmg.columns import FIELD_OF, check_fields, header_key
 from hmg.errors import InputError, StoreError
+from hmg.pipeline.sheets import csv_text
 from hmg.store import write_file
 from hmg.times import quoted
 
@@ -95,12 +97,8 @@ def save_rejects(rejects: list[Reject], folder: Path, prefix: str = "") -> None:
     """The name comes from the content, so a rerun adds no file and an append replaces none."""
     if not rejects:
         return
-    text = io.StringIO()
-    rows = [
-        (_inert(file), line, _inert(reason), _inert(record)) for file, line, reason, record in sorted(rejects)
-    ]
-    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows([Reject._fields, *rows])
-    content = text.getvalue().encode("utf-8-sig", "backslashreplace")
+    rows = [[_encodable(cell) if isinstance(cell, str) else cell for cell in row] for row in sorted(rejects)]
+    content = csv_text(pd.DataFrame(rows, columns=Reject._fields)).encode("utf-8-sig")
     path = folder / f"{prefix}rejected-{blake2b(content, digest_size=4).hexdigest()}.csv"
     try:
         write_file(path, content)
@@ -111,9 +109,5 @@ def save_rejects(rejects: list[Reject], folder: Path, prefix: str = "") -> None:
     log.warning("The rejected records are in %s.", path)
 
 
-def _inert(text: str) -> str:
-    """Text that neither a terminal nor a spreadsheet acts on, even one that splits cells at semicolons."""
-    text = re.sub(
-        r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda found: ascii(found[0])[1:-1], text
-    )
-    return re.sub(r"""(^|;)(?=[ "]*[-=+@])""", r"\1'", text)
+def _encodable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()
