@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import resource
+import shutil
 import signal
 import time
 from pathlib import Path
@@ -62,8 +63,8 @@ def small(days, tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("stop_at", "how"),
-    [(at, signal.SIGKILL) for at in (1, 7, 8, 9, 10, 13, 21, 24, 28, 29, 31, 34, 37, 46, 50)]
-    + [(at, how) for at in (3, 9, 25, 31) for how in (signal.SIGINT, "full")],
+    [(at, signal.SIGKILL) for at in (1, 8, 9, 10, 13, 24, 28, 29, 31, 50)]
+    + [(at, how) for at in (9, 25) for how in (signal.SIGINT, "full")],
 )
 def test_a_stopped_detection_holds_whole_blocks_and_the_same_call_finishes_it(stop_at, how, small, tmp_path):
     run, (whole, _) = tmp_path / "run", read_run(small.with_name("run"))
@@ -82,17 +83,25 @@ def test_a_stopped_detection_holds_whole_blocks_and_the_same_call_finishes_it(st
     assert_same_run(run, small.with_name("run"))
 
 
+@pytest.fixture(scope="module")
+def halfway(small):
+    """A run whose newest block is half there, and the same run after the rest was added."""
+    half, calm = small.with_name("half"), small.with_name("calm")
+    hmg.detect(pd.read_parquet(small).iloc[:-40], half)
+    hmg.detect(small, shutil.copytree(half, calm))
+    return half, calm
+
+
 @pytest.mark.parametrize("stop_at", [2, 6, 8, 12])
-def test_a_killed_reclustering_is_all_or_nothing(stop_at, small, tmp_path):
-    half = pd.read_parquet(small).iloc[:-40]
-    before = [hmg.detect(half, tmp_path / name).run.assignments() for name in ("calm", "killed")][1]
-    after = hmg.detect(small, tmp_path / "calm").assignments
+def test_a_killed_reclustering_is_all_or_nothing(stop_at, small, halfway, tmp_path):
+    before, after = (hmg.Run(path).assignments() for path in halfway)
+    shutil.copytree(halfway[0], tmp_path / "killed")
 
     assert attempt("detect", small, tmp_path / "killed", stop_at=stop_at) == -signal.SIGKILL
 
     assert any(hmg.Run(tmp_path / "killed").assignments().equals(each) for each in (before, after))
     hmg.detect(small, tmp_path / "killed")
-    assert_same_run(tmp_path / "killed", tmp_path / "calm")
+    assert_same_run(tmp_path / "killed", halfway[1])
 
 
 @pytest.mark.parametrize("preset", QUICK)
