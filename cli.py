@@ -106,6 +106,7 @@ def _files(output: str) -> Decorator:
 
 
 _overwrite = click.option("--overwrite", is_flag=True, help="Replace the earlier result of another command.")
+_scheduler = click.option("--scheduler", metavar="ADDRESS", help="Work on the blocks in a Dask cluster.")
 _seed = click.option("--seed", default=0, show_default=True, type=click.IntRange(0, 2**32 - 1), metavar="N")
 _similarity = _together(
     click.option(
@@ -156,7 +157,7 @@ def _width() -> int:
 def main() -> None:
     """Turn social posts into the real-world events they are about.
 
-    INPUT is a CSV, JSON Lines or Parquet file of posts, or a CORPUS folder. Only a text column is required.
+    INPUT is a table of posts, a platform's export, a folder of them, or a CORPUS. Only text is required.
     """
 
 
@@ -173,6 +174,7 @@ def demo(output: Path | None) -> None:
 
 @main.command()
 @_files("CORPUS")
+@_scheduler
 @_labels
 @_overwrite
 def preprocess(inputs: tuple[Path, ...], output: Path, **options: Any) -> None:
@@ -218,6 +220,7 @@ def train(inputs: tuple[Path, ...], output: Path, **options: Any) -> None:
     metavar="G",
     help="From 0.05 (broad stories) to 0.95 (narrow); 0.5 by default.",
 )
+@_scheduler
 def detect(inputs: tuple[Path, ...], output: Path, **options: Any) -> None:
     """Find events. If RUN exists, the new posts are added to it."""
     from hmg.pipeline.display import detection_text

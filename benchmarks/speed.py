@@ -1,62 +1,233 @@
-"""Time detection: python benchmarks/speed.py POSTS.parquet WORK [SIZE ...]
+"""Time every feature, and rewrite the tables in docs/: python -m benchmarks.speed DATA WORK
 
-For each SIZE, one block of that many posts is made from the real POSTS and run through `hmg detect`.
-Each copy of POSTS respells its words, except the commonest, so that the copies are different events.
+DATA holds the corpora that docs/accuracy.md describes. Costs are kept in WORK, so the same command
+resumes. Use an idle machine, and empty WORK after a change to the code.
 """
 
-import os
-import re
-import subprocess
+import multiprocessing
 import sys
-import tempfile
-import time
-from collections import Counter
 from pathlib import Path
 
 import pandas as pd
 
-COMMON_WORDS = 300
-WORD = re.compile(r"[^\W\d_]{3,}")
+from benchmarks.corpora import TWEETS, Places
+from benchmarks.pages import put_tables
+from benchmarks.timing import Stopwatch
+
+SIZES = {"small": 1000, "large": 100_000}
+EXPORT_POSTS, DAY_POSTS, MILLION = 200_000, 2000, 1_000_000
+# A feature: its command, if it has one, and its Python call. They run in order, and name what they make.
+FEATURES = {
+    "read": (None, "read_posts([Path('{size}.csv')])"),
+    "preprocess": ("preprocess {size}.csv -o {size}-corpus", "hmg.preprocess(posts, '{size}-py-corpus')"),
+    "build graphs": (None, "hmg.build_graphs(posts)"),
+    "train": ("train {size}.csv -o {size}-model", "hmg.train(posts, '{size}-py-model')"),
+    "detect": ("detect {size}.csv -o {size}-run", "hmg.detect(posts, '{size}-py-run')"),
+    "append": ("detect {size}-next.csv -o {size}-run", "hmg.detect(more, '{size}-py-run')"),
+    "evaluate": ("evaluate {size}-run --labels {size}.csv", "hmg.evaluate('{size}-py-run', posts)"),
+    "events": ("events {size}-run", "hmg.list_events('{size}-py-run')"),
+    "report": ("report {size}-run", "hmg.report('{size}-py-run')"),
+}
+READER = "from pathlib import Path; from hmg.pipeline.reading import read_posts\n"
 
 
-def grown(posts: pd.DataFrame, size: int) -> pd.DataFrame:
-    texts = posts.text.str.replace(r"https?://\S+", "", regex=True).tolist()
-    common = {word for word, _ in Counter(WORD.findall(" ".join(texts).lower())).most_common(COMMON_WORDS)}
-    templates = [WORD.sub(lambda m: m[0] if m[0].lower() in common else m[0] + "\0", text) for text in texts]
-    clock = pd.Timestamp("2024-05-06", tz="UTC") + (posts.created_at - posts.created_at.dt.floor("D"))
-    copies = []
-    for copy in range(-(-size // len(posts))):
-        mark = "".join(chr(ord("a") + int(digit)) for digit in str(copy)) if copy else ""
-        texts = [template.replace("\0", mark) for template in templates]
-        copies.append(pd.DataFrame({"text": texts, "created_at": clock, "author": posts.author + mark}))
-    return pd.concat(copies, ignore_index=True)[:size].reset_index(names="id")
+def write_inputs(places: Places) -> None:
+    from benchmarks.exports import write_exports
+    from benchmarks.synthetic import synthetic_posts
+
+    folder = places.work
+    for size, count in SIZES.items():
+        for name, (_, day) in zip((size, f"{size}-next"), _days(synthetic_posts(count, days=2, seed=2))):
+            day.to_csv(folder / f"{name}.csv", index=False)
+    ordinary = synthetic_posts(MILLION // 10, reposts=0, seed=3)
+    for name, posts in {
+        "ordinary": ordinary,
+        "copies": ordinary.assign(text=ordinary.text[0]),
+        "hashtag": ordinary.assign(text=ordinary.text + " #everywhere"),
+        "million": synthetic_posts(MILLION, reposts=0, seed=3),
+        "months": synthetic_posts(DAY_POSTS, days=60, seed=4),
+        "English": places.posts("English")[:100],
+        "French": places.posts("French")[:100],
+    }.items():
+        posts.to_parquet(folder / f"{name}.parquet")
+    write_exports(folder, EXPORT_POSTS)
+    (folder / "inputs written").touch()
 
 
-def main(source: Path, work: Path, sizes: list[int]) -> None:
-    work.mkdir(parents=True, exist_ok=True)
-    for size in sizes:
-        file = work / f"{source.stem}-{size}.parquet"
-        if not file.exists():
-            grown(pd.read_parquet(source), size).to_parquet(file)
-        with tempfile.TemporaryDirectory(dir=work) as run:
-            start = time.perf_counter()
-            command = [sys.executable, "-m", "hmg.cli", "detect", file, "-o", run]
-            _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-            seconds = time.perf_counter() - start
-        if status:
-            sys.exit(f"Detection failed on {file}.")
-        gigabytes = usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
-        print(
-            f"{size:>9,} posts  {seconds:6.1f} s  {size / seconds:6,.0f} posts/s  {gigabytes:4.1f} GB",
-            flush=True,
-        )
+def _days(posts: pd.DataFrame) -> pd.api.typing.DataFrameGroupBy:
+    return posts.groupby(posts.created_at.dt.date)
+
+
+def features(watch: Stopwatch) -> pd.DataFrame:
+    cells: dict[str, dict[str, str]] = {feature: {} for feature in FEATURES}
+    for size, count in SIZES.items():
+        setup = READER + f"posts, more = pd.read_csv('{size}.csv'), pd.read_csv('{size}-next.csv')"
+        for feature, (command, call) in FEATURES.items():
+            name, row = f"{feature}, {size}", cells[feature]
+            cost = watch.command(name, *command.format(size=size).split()) if command else ""
+            row[f"{count:,} posts, command"] = str(cost)
+            row[f"{count:,} posts, Python"] = str(
+                watch.python(f"{name}, Python", call.format(size=size), setup)
+            )
+    return pd.DataFrame(cells).T.rename_axis("feature")
+
+
+def reading(watch: Stopwatch) -> pd.DataFrame:
+    files = {
+        "CSV": "table.csv",
+        "Twitter v1.1 JSON Lines": "twitter_v1.jsonl",
+        "twarc2 flattened": "twitter_v2.jsonl",
+    }
+    rows = {}
+    for name, file in files.items():
+        cost = watch.python(f"read {file}", f"read_posts([Path('{file}')])", READER)
+        megabytes = (watch.folder / file).stat().st_size / 1e6
+        rows[name] = {
+            "MB": f"{megabytes:.0f}",
+            "cost": cost,
+            "posts/s": f"{EXPORT_POSTS / cost.seconds:,.0f}",
+        }
+    return pd.DataFrame(rows).T.rename_axis(f"{EXPORT_POSTS:,} invented posts")
+
+
+def rivals(watch: Stopwatch, places: Places) -> pd.DataFrame:
+    file = places.file("English")
+    setup = f"""
+from benchmarks.baselines import ENCODERS, linkage, without_links
+days = [without_links(day.text) for _, day in pd.read_parquet({str(file)!r}).groupby("block")]
+"""
+    warm = """
+from bertopic import BERTopic
+from sentence_transformers import SentenceTransformer
+encoder = SentenceTransformer(ENCODERS["English"])
+for day in (days[0][:500], max(days, key=len)):  # Large blocks compile code of their own.
+    BERTopic(embedding_model=encoder).fit(day)
+"""
+    costs = {
+        "`hmg detect`, whole process": watch.command("English", "detect", file, "-o", "English-run"),
+        "`hmg.detect`, after imports": watch.python("English, Python", f"hmg.detect({str(file)!r})"),
+        "TF-IDF with linkage, after imports": watch.python(
+            "linkage", "[linkage(day, [0.02], 'en') for day in days]", setup
+        ),
+        "BERTopic, warm": watch.python(
+            "BERTopic", "[BERTopic(embedding_model=encoder).fit(day) for day in days]", setup + warm
+        ),
+    }
+    posts, slowest = len(places.posts("English")), costs["BERTopic, warm"].seconds
+    rows = {
+        name: {
+            "cost": cost,
+            "posts/s": f"{posts / cost.seconds:,.0f}",
+            "against BERTopic": f"{slowest / cost.seconds:.1f}x",
+        }
+        for name, cost in costs.items()
+    }
+    return pd.DataFrame(rows).T.rename_axis(f"{posts:,} English tweets")
+
+
+def scaling(watch: Stopwatch) -> pd.DataFrame:
+    inputs = {
+        "100,000 distinct posts": "ordinary",
+        "1,000,000 distinct posts": "million",
+        "100,000 copies of one post": "copies",
+        "100,000 posts with one hashtag": "hashtag",
+    }
+    costs = {
+        name: watch.command(name, "detect", f"{name}.parquet", "-o", f"{name}-run")
+        for name in inputs.values()
+    }
+    from benchmarks.scores import scores_of  # Not before: a child's peak memory starts from its parent's.
+
+    rows, base = {}, costs["ordinary"]
+    for title, name in inputs.items():
+        cost = costs[name]
+        ratios = f"{cost.seconds / base.seconds:.2f}x, {cost.gigabytes / base.gigabytes:.1f}x"
+        rows[title] = {"cost": str(cost), "against the first": ratios}
+        if name != "copies":
+            labelled = pd.read_parquet(watch.folder / f"{name}.parquet", columns=["id", "event"]).assign(
+                block=0
+            )
+            scores = scores_of(labelled, pd.read_parquet(watch.folder / f"{name}-run/assignments.parquet"))
+            rows[title] |= {
+                column: f"{scores[measure].iloc[-1]:.3f}"
+                for column, measure in [
+                    ("ARI", "ari"),
+                    ("event precision", "event_precision"),
+                    ("event recall", "event_recall"),
+                ]
+            }
+    return pd.DataFrame(rows).T.rename_axis("one synthetic block")
+
+
+def latencies(watch: Stopwatch, places: Places) -> pd.DataFrame:
+    setup = "posts = pd.read_parquet('months.parquet'); day = posts.created_at.dt.date.factorize()[0] + 1"
+    append = """
+import shutil, statistics
+hmg.detect(posts[day < {day}], 'months')
+times = []
+for copy in range(5):
+    run, start = shutil.copytree('months', f'months-{day}-{{copy}}'), time.perf_counter()
+    hmg.detect(posts[day == {day}], run)
+    times.append(time.perf_counter() - start)
+seconds = statistics.median(times)
+"""
+    train, costs = ["train", places.file("English"), "-o"], {"`hmg --help`": watch.command("help", "--help")}
+    for name in TWEETS:
+        task = f"`hmg detect` on 100 {name} tweets"
+        costs[task] = watch.command(task, "detect", f"{name}.parquet", "-o", f"100-{name}")
+    costs["`hmg train` on the English corpus"] = watch.command("train English", *train, "model")
+    paper = ["--preset", "paper", "--predictions", "paper.parquet", "--spacy-model", places.spacy_model]
+    costs["The same with the paper preset and the spaCy model"] = watch.command(
+        "paper", *train, "paper", *paper
+    )
+    for day in (5, 60):
+        task = f"Appending day {day}, of {DAY_POSTS:,} synthetic posts, in Python (median of five)"
+        costs[task] = watch.python(task, append.format(day=day), setup)
+    return pd.DataFrame({"cost": costs}).rename_axis("task")
+
+
+def stages(watch: Stopwatch) -> pd.DataFrame:
+    """What each side of a cluster does for the large input's second day, on one core."""
+    setup = (
+        READER
+        + """
+from hmg.pipeline.spreading import Workers
+import contextlib, hmg.pipeline.detection as detection
+spent = []
+def submit(function, *arguments):
+    start, result = time.perf_counter(), function(*arguments)
+    spent.append(time.perf_counter() - start)
+    return result
+detection.workers_at = lambda _: contextlib.nullcontext(Workers(submit))
+"""
+    )
+    call = "hmg.detect(['large.csv', 'large-next.csv']); seconds = {}"
+    shares = {"workers: extraction, graph, encoder, groups, chatter": "sum(spent)"}
+    shares["the calling process: reading, links, names, writing"] = "time.perf_counter() - start - sum(spent)"
+    scale = MILLION / (2 * SIZES["large"])
+    seconds = {
+        name: watch.python(name, call.format(share), setup, threads=1).seconds
+        for name, share in shares.items()
+    }
+    return pd.DataFrame(
+        {"core seconds per million posts": {name: round(scale * each) for name, each in seconds.items()}}
+    ).rename_axis("where")
+
+
+def main(places: Places) -> None:
+    places.work.mkdir(parents=True, exist_ok=True)
+    if not (places.work / "inputs written").exists():
+        with multiprocessing.get_context("spawn").Pool(1) as pool:  # A child's peak memory starts from ours.
+            pool.apply(write_inputs, [places])
+    watch = Stopwatch(places.work)
+    tables = {"latencies": latencies(watch, places), "features": features(watch), "reading": reading(watch)}
+    tables |= {"stages": stages(watch), "rivals": rivals(watch, places)}
+    put_tables(tables | {"scaling": scaling(watch)})
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 3:
-        sys.exit(__doc__)
-    main(
-        Path(sys.argv[1]),
-        Path(sys.argv[2]),
-        [int(size) for size in sys.argv[3:]] or [1000, 100_000, 1_000_000],
-    )
+    if len(sys.argv) not in (3, 4):
+        sys.exit(
+            f"{__doc__}\nA third argument gives the folder of {Places.spacy_model}, if it is not installed."
+        )
+    main(Places(*(Path(path).resolve() for path in sys.argv[1:3]), *sys.argv[3:]))

@@ -18,7 +18,7 @@ from hmg.extraction import ExtractionConfig, extract
 from hmg.heterograph import LabelNumbers, heterograph, vectors_of
 from hmg.posts import clean_posts
 from hmg.relations import GraphConfig, find_edges, relation_terms, weighted_terms
-from hmg.terms import HISTORY_BLOCKS, TermCounts, hashed_features
+from hmg.terms import HISTORY_BLOCKS, TermCounts, counts_of, hashed_features
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def iter_graphs(
     for number, block in enumerate(blocks):
         terms = relation_terms(block.posts, relations)
         weighted = weighted_terms(terms, history, config)
-        history = [*history, {name: TermCounts.of(found) for name, found in terms.items()}][-HISTORY_BLOCKS:]
+        history = [*history, counts_of(terms)][-HISTORY_BLOCKS:]
         if corpus and corpus.graph == config and not relations:
             edges = corpus.edges(number, len(block.posts))
         else:

@@ -1,6 +1,7 @@
 """Row-wise operations on sparse or dense matrices that never form a rows-by-rows product."""
 
 import os
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -9,8 +10,10 @@ from scipy import sparse
 
 Matrix = Any  # A scipy CSR array or a two-dimensional NumPy array.
 
-THREADS = min(os.cpu_count() or 1, 8)
-_CHUNK_VALUES = 2_000_000
+_ALLOWED = os.environ.get("OMP_NUM_THREADS", "")  # As NumPy and torch obey it, and Dask sets it.
+THREADS = max(int(_ALLOWED), 1) if _ALLOWED.isdecimal() else min(os.cpu_count() or 1, 8)
+_CHUNK_VALUES = 1_000_000
+_CACHED_ROWS = 256  # Dense rows that stay in the processor's cache between being gathered and multiplied.
 
 
 def squared_norms(matrix: Matrix) -> np.ndarray:
@@ -37,8 +40,13 @@ def row_dots(matrix: Matrix, left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Dot products of the rows `left[i]` and `right[i]`, at a cost set by the shorter of each two."""
     dots = np.zeros(len(left), np.float32)
     if not sparse.issparse(matrix):
-        for part in _chunks(np.full(len(left), matrix.shape[1])):
-            dots[part] = np.einsum("ij,ij->i", matrix[left[part]], matrix[right[part]])
+
+        def multiply(pairs: slice) -> None:
+            for start in range(pairs.start, pairs.stop, _CACHED_ROWS):
+                part = slice(start, min(start + _CACHED_ROWS, pairs.stop))
+                dots[part] = np.vecdot(matrix.take(left[part], axis=0), matrix.take(right[part], axis=0))
+
+        _in_threads(multiply, _chunks(np.full(len(left), matrix.shape[1] // 4 + 1)))
         return dots
     matrix.sum_duplicates()
     lengths = np.diff(matrix.indptr)
@@ -51,15 +59,15 @@ def row_dots(matrix: Matrix, left: np.ndarray, right: np.ndarray) -> np.ndarray:
     def merge(pairs: np.ndarray) -> None:
         dots[pairs] = matrix[short[pairs]].multiply(matrix[long[pairs]]) @ ones
 
+    def search(pairs: np.ndarray) -> None:
+        dots[pairs] = _search_dots(matrix, short[pairs], long[pairs]) @ ones
+
     even = np.flatnonzero(~skewed & (lengths[short] > 0))
-    with ThreadPoolExecutor(THREADS) as pool:
-        list(pool.map(merge, (even[part] for part in _chunks(lengths[long[even]]))))
+    _in_threads(merge, [even[part] for part in _chunks(lengths[long[even]])])
     uneven = np.flatnonzero(skewed & (lengths[short] > 0))
     if len(uneven):
         uneven = uneven[np.argsort(long[uneven], kind="stable")]
-        for part in _chunks(lengths[short[uneven]]):
-            pairs = uneven[part]
-            dots[pairs] = _search_dots(matrix, short[pairs], long[pairs]) @ ones
+        _in_threads(search, [uneven[part] for part in _chunks(lengths[short[uneven]])])
     return dots
 
 
@@ -71,6 +79,13 @@ def _search_dots(matrix: sparse.csr_array, short: np.ndarray, long: np.ndarray) 
     at = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
     products.data *= np.where(keys[at] == wanted, searched.data[at], 0)
     return products
+
+
+def _in_threads(work: Callable[[Any], None], parts: Sequence[Any]) -> None:
+    if len(parts) == 1:  # Starting a thread costs more than the work on a small block.
+        return work(parts[0])
+    with ThreadPoolExecutor(THREADS) as pool:
+        list(pool.map(work, parts))
 
 
 def _chunks(costs: np.ndarray) -> list[slice]:

@@ -55,6 +55,10 @@ class TermCounts:
 History = Sequence[Mapping[str, TermCounts]]  # Per earlier block, oldest first, the counts by relation.
 
 
+def counts_of(terms: Mapping[str, Terms]) -> dict[str, TermCounts]:
+    return {relation: TermCounts.of(found) for relation, found in terms.items()}
+
+
 def recent_counts(history: History, relation: str) -> list[TermCounts]:
     return [block[relation] for block in history[-HISTORY_BLOCKS:] if relation in block]
 

@@ -8,19 +8,19 @@ from hmg.matrices import distinct_pairs
 from hmg.models.groups import Groups
 from hmg.models.similarity import Pairs
 
-Candidates = tuple[np.ndarray, np.ndarray]
+Couples = tuple[np.ndarray, np.ndarray]
 MAX_ROUNDS = 60
 
 
 def agglomerate(
     groups: Groups,
-    candidates: Candidates,
+    candidates: Couples,
     score: Callable[[Pairs], np.ndarray],
     *,
     threshold: float,
     floor: float,
     near_best: float,
-    search: Callable[[Groups, np.ndarray], Candidates] | None = None,
+    search: Callable[[Groups, np.ndarray], Couples] | None = None,
 ) -> tuple[np.ndarray, Groups]:
     """Merge until no pair scores above `threshold`. Return each group's new number, and the new groups.
 
@@ -54,9 +54,7 @@ def agglomerate(
     return labels, groups
 
 
-def _moves(
-    large: np.ndarray, small: np.ndarray, scores: np.ndarray, count: int, near_best: float
-) -> Candidates:
+def _moves(large: np.ndarray, small: np.ndarray, scores: np.ndarray, count: int, near_best: float) -> Couples:
     best = np.zeros(count, np.float32)
     np.maximum.at(best, large, scores)
     np.maximum.at(best, small, scores)

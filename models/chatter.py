@@ -9,7 +9,7 @@ import pandas as pd
 from hmg.blocks import hours_of
 from hmg.heterograph import UNKNOWN
 from hmg.matrices import membership, squared_norms
-from hmg.models.evidence import Evidence, time_focus
+from hmg.models.evidence import Evidence, is_photo, time_focus
 from hmg.models.groups import Groups
 from hmg.models.similarity import head_terms, loose_share
 from hmg.models.svm import Examples
@@ -45,8 +45,8 @@ class Witnesses:
 
 
 def witnesses(posts: pd.DataFrame, evidence: Evidence, members: np.ndarray) -> Witnesses:
-    """A post with no author is its own account, as is a photo with no text."""
-    account = pd.factorize(accounts(posts).mask(posts.text == ""))[0]
+    """A post with no author is its own account, as is a photo: most events have one photographer."""
+    account = pd.factorize(accounts(posts).mask(is_photo(posts)))[0]
     account = np.where(account < 0, np.arange(len(posts)) + account.max() + 1, account)
     said = pd.DataFrame({"row": evidence.original, "account": account}).drop_duplicates()
     said["group"] = members[said.row]

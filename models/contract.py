@@ -13,6 +13,7 @@ from hmg.models.groups import Groups
 from hmg.terms import TermCounts
 
 NONE = -1  # In place of a group or event number.
+NOISE = -3  # The label integer of an invented post that is about nothing, unlike even other such posts.
 EXPIRY_HOURS = 96.0
 EXPIRY_BLOCKS = 2
 REMEMBERED_TERMS = 300
@@ -60,6 +61,17 @@ def unexpired(past: Sequence[Memory], start_hours: float) -> list[Memory]:
         if memory.groups
         and (age <= EXPIRY_BLOCKS if np.isnan(gap := start_hours - memory.end_hours) else gap <= EXPIRY_HOURS)
     ]
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """One block's groups, chatter included, before any is linked to an earlier event."""
+
+    members: np.ndarray  # Each post's group.
+    scores: np.ndarray  # Each group's probability of being an event.
+    groups: Groups
+    counts: dict[str, TermCounts]
+    start_hours: float
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist
-from sklearn import metrics
 
 from hmg.errors import InputError
 from hmg.matrices import unit_rows
 
 MAX_POSTS = 20_000
 CUTS = np.geomspace(0.002, 1, 40).tolist()
-_METRICS = {"nmi": metrics.normalized_mutual_info_score, "ari": metrics.adjusted_rand_score}
 
 
 def check_size(posts: int) -> None:
@@ -34,12 +32,13 @@ def cut_linkage(embeddings: np.ndarray, cuts: Sequence[float]) -> list[np.ndarra
 
 def cut_scores(embeddings: np.ndarray, labels: np.ndarray, metric: str) -> np.ndarray:
     """The "nmi" or "ari" over the event posts at each of CUTS."""
+    from sklearn import metrics  # Deferred: detection does without it, and starts a second sooner.
+
+    score = {"nmi": metrics.normalized_mutual_info_score, "ari": metrics.adjusted_rand_score}[metric]
     in_event = labels >= 0
-    return np.array(
-        [_METRICS[metric](labels[in_event], found[in_event]) for found in cut_linkage(embeddings, CUTS)]
-    )
+    return np.array([score(labels[in_event], found[in_event]) for found in cut_linkage(embeddings, CUTS)])
 
 
 def best_cut(scores: np.ndarray) -> float:
-    tied = np.flatnonzero(scores == scores.max())
-    return CUTS[tied[len(tied) // 2]]
+    """The lowest of equals: one that only just keeps the training events apart would join new ones."""
+    return CUTS[scores.argmax()]

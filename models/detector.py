@@ -26,6 +26,7 @@ from hmg.models.chatter import (
 from hmg.models.contract import (
     NONE,
     REMEMBERED_TERMS,
+    Candidates,
     Clustering,
     Course,
     Memory,
@@ -37,7 +38,7 @@ from hmg.models.encoder import NeighbourEncoder
 from hmg.models.evidence import Evidence, gather_evidence
 from hmg.models.judge import Judge
 from hmg.models.linking import FEW_POSTS, LINK_FEATURES, choose_links, link_examples, link_pairs
-from hmg.models.merging import MERGE_FEATURES
+from hmg.models.merging import LIKENESSES, MERGE_FEATURES
 from hmg.models.similarity import FEATURES
 from hmg.models.svm import Examples, SvmConfig
 from hmg.models.tight import Grouping, Scene, build_scene, tight_groups
@@ -45,6 +46,7 @@ from hmg.models.trainer import Trainer, TrainerConfig, embed, seeded
 from hmg.models.variants import Variant, variants_of
 from hmg.models.word_weights import WordWeights
 from hmg.relations import GraphConfig
+from hmg.terms import History
 
 # Of the learning rates, once there is something to keep. It is low because the judges' stored examples
 # were measured with the earlier weights.
@@ -69,9 +71,7 @@ TRAINER = TrainerConfig(
 class DetectorConfig:
     graph: GraphConfig = field(default_factory=GraphConfig)
     trainer: TrainerConfig = TRAINER
-    merging: SvmConfig = field(
-        default_factory=lambda: SvmConfig(svm="standard", kernel="rbf", c=0.1, gamma=0.15)
-    )
+    merging: SvmConfig = field(default_factory=lambda: SvmConfig(svm="standard", c=0.1))
     linking: SvmConfig = field(default_factory=lambda: SvmConfig(svm="standard", c=0.01))
     chatter: SvmConfig = field(default_factory=lambda: SvmConfig(svm="standard", c=0.1))
     merge_features: tuple[str, ...] = MERGE_FEATURES
@@ -79,7 +79,7 @@ class DetectorConfig:
     event_features: tuple[str, ...] = EVENT_FEATURES
     use_encoder: bool = True  # Without it, the posts' own text features stand in for its output.
     tight_cut: float = 0.3
-    variants: int = 6  # Altered samples of each labelled block.
+    variants: int = 7  # Altered samples of each labelled block.
 
     def __post_init__(self) -> None:
         unknown = {*self.merge_features, *self.link_features} - set(FEATURES)
@@ -95,7 +95,7 @@ class GraphDetector:
         with seeded(seed):
             self.word_weights = WordWeights()
             self.trainer = Trainer(NeighbourEncoder() if encoder is None else encoder, config.trainer)
-        self.merger = Judge(config.merge_features, config.merging, capacity=12_000)
+        self.merger = Judge(config.merge_features, config.merging, capacity=12_000, rising=LIKENESSES)
         self.linker = Judge(config.link_features, config.linking, capacity=4000)
         self.filter = Judge(config.event_features, config.chatter, capacity=4000)
 
@@ -104,7 +104,11 @@ class GraphDetector:
         return len(self.merger.examples) > 0
 
     def cluster(self, posts: pd.DataFrame, past: Sequence[Memory], granularity: float) -> Clustering:
-        evidence = gather_evidence(posts, [memory.counts for memory in past])
+        return self.link(self.find(posts, [memory.counts for memory in past], granularity), past, granularity)
+
+    def find(self, posts: pd.DataFrame, history: History, granularity: float) -> Candidates:
+        """Nearly all of the work. Of earlier blocks it needs only term counts, so it can run anywhere."""
+        evidence = gather_evidence(posts, history)
         tight = self._tight(self._scene(evidence), max(1, 2 * granularity))
         found = self._merge(tight, granularity)
         behind = witnesses(posts, evidence, found.members)
@@ -117,9 +121,12 @@ class GraphDetector:
         # The filter sees a storm as a single post, and labelled corpora hold too few to teach it better.
         scores = np.maximum(scores, STORM_SCORE * behind.storm)
         scores[behind.accounts < MIN_WITNESSES] = 0
+        members = found.members[evidence.original]
+        return Candidates(members, scores, found.groups, evidence.counts, hours_of(posts).min())
 
-        links = np.full(len(scores), NONE)
-        if recent := unexpired(past, hours_of(posts).min()):
+    def link(self, found: Candidates, past: Sequence[Memory], granularity: float) -> Clustering:
+        links, scores = np.full(len(found.scores), NONE), found.scores
+        if recent := unexpired(past, found.start_hours):
             pairs = link_pairs(found.groups, recent)
             links, strength = choose_links(
                 pairs, merging.similarity(self.linker, pairs), recent, granularity**0.75
@@ -128,8 +135,7 @@ class GraphDetector:
             scores = np.maximum(scores, strength * (found.groups.sizes < FEW_POSTS))
         real = scores > 0.5
         groups = found.groups.take(np.flatnonzero(real)).trimmed(REMEMBERED_TERMS)
-        members = renumber(found.members[evidence.original], real)
-        return Clustering(members, scores[real], links[real], groups, evidence.counts)
+        return Clustering(renumber(found.members, real), scores[real], links[real], groups, found.counts)
 
     def embed(self, posts: pd.DataFrame, past: Sequence[Memory]) -> np.ndarray:
         evidence = gather_evidence(posts, [memory.counts for memory in past])

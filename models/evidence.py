@@ -11,9 +11,19 @@ from hmg.blocks import hours_of
 from hmg.lists import flatten
 from hmg.matrices import keep_values, squared_norms
 from hmg.relations import relation_terms
-from hmg.terms import History, TermCounts, Terms, from_hashes, hash_strings, inverse_frequency, recent_counts
+from hmg.terms import (
+    History,
+    TermCounts,
+    Terms,
+    counts_of,
+    from_hashes,
+    hash_strings,
+    inverse_frequency,
+    recent_counts,
+)
 
 COPY_GAP_HOURS = 6.0
+PHOTO_TAGS = 3
 WORD_FEATURES = 9
 
 
@@ -33,10 +43,9 @@ class Evidence:
 
 def gather_evidence(posts: pd.DataFrame, history: History) -> Evidence:
     """`posts` are extracted, and in canonical order."""
-    original = _originals(posts)
-    distinct = posts.iloc[np.unique(original, return_index=True)[1]].reset_index(drop=True)
+    original, distinct = _fold_copies(posts)
     found = relation_terms(distinct)
-    counts = {name: TermCounts.of(terms) for name, terms in found.items()}
+    counts = counts_of(found)
     idf = {name: inverse_frequency([*recent_counts(history, name), counts[name]]) for name in found}
     terms = {
         name: Terms(keep_values(each.matrix, idf[name][each.matrix.indices] > 0), each.hashes)
@@ -74,6 +83,22 @@ def gather_evidence(posts: pd.DataFrame, history: History) -> Evidence:
     )
 
 
+def is_photo(posts: pd.DataFrame) -> np.ndarray:
+    """Posts with no text, or with several tags that are not hashtags of their text."""
+    tagged = (posts.tags.list.len() >= PHOTO_TAGS).to_numpy(bool, na_value=False)
+    return (posts.text == "").to_numpy() | (tagged & ~posts.text.str.contains("#", regex=False).to_numpy())
+
+
+def distinct_counts(posts: pd.DataFrame) -> dict[str, TermCounts]:
+    """The `counts` of the block's evidence, alone."""
+    return counts_of(relation_terms(_fold_copies(posts)[1]))
+
+
+def _fold_copies(posts: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
+    original = _originals(posts)
+    return original, posts.iloc[np.unique(original, return_index=True)[1]].reset_index(drop=True)
+
+
 def _originals(posts: pd.DataFrame) -> np.ndarray:
     """Number the posts so that those with the same words share a number, unless hours pass in between."""
     rows, words = flatten(posts.words)
@@ -85,7 +110,7 @@ def _originals(posts: pd.DataFrame) -> np.ndarray:
         pa.array(texts.where(texts != "", posts.id.iloc[wordless]).tolist(), pa.string())
     )
     # Photos are told apart by where they were taken, as their tags often repeat.
-    photo = (posts.text == "").to_numpy()
+    photo = is_photo(posts)
     signature[photo] += pd.util.hash_pandas_object(
         posts[["lat", "lon"]][photo].round(1), index=False
     ).to_numpy()

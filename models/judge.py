@@ -16,7 +16,11 @@ OLD_SHARE = 0.5  # What an adapted model's old examples weigh, as a share of the
 class Judge:
     """Examples are rows of similarities and statistics. They hold no term, account or post."""
 
-    def __init__(self, features: Sequence[str], config: SvmConfig, capacity: int) -> None:
+    def __init__(
+        self, features: Sequence[str], config: SvmConfig, capacity: int, rising: Sequence[str] = ()
+    ) -> None:
+        """More of a `rising` feature never counts against a match, if the kernel is linear."""
+        self.rising = np.isin(features, rising) & (config.kernel == "linear")
         self.features, self.config, self.capacity = features, config, capacity
         self.examples = Examples.none(len(features))
         self.svm: Svm | None = None
@@ -30,7 +34,17 @@ class Judge:
             factor = min(1, OLD_SHARE * new.weights.sum() / known.weights.sum())
             known, self.yielding = replace(known, weights=known.weights * np.float32(factor)), False
         self.examples = (known + new).thinned(self.capacity, rng)
-        self.svm = fit_svm(self.examples, self.config, int(rng.integers(2**31))) or self.svm
+        self.svm = self._fit(int(rng.integers(2**31))) or self.svm
+
+    def _fit(self, seed: int) -> Svm | None:
+        """A wrong sign only offsets a related feature, which does not carry over to other collections."""
+        examples = self.examples
+        while (svm := fit_svm(examples, self.config, seed)) and self.rising.any():
+            wrong = self.rising & (svm.weights[: len(self.rising)] < 0)
+            if not wrong.any():
+                break
+            examples = replace(examples, features=np.where(wrong, np.float32(0), examples.features))
+        return svm
 
     def make_room(self) -> None:
         """Let the next examples that hold both answers outweigh all those so far."""

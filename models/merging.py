@@ -8,23 +8,28 @@ from scipy import sparse
 
 from hmg.heterograph import CHATTER, UNKNOWN
 from hmg.matrices import scale_rows, top_per_row, unit_rows
-from hmg.models.agglomeration import Candidates, agglomerate
+from hmg.models.agglomeration import Couples, agglomerate
 from hmg.models.groups import Groups
 from hmg.models.judge import Judge
 from hmg.models.similarity import Pairs
 from hmg.models.svm import Examples
+from hmg.models.tight import SHARED_TERM_POSTS
 from hmg.neighbours import best_matches
 
+LIKENESSES = (
+    *("encoder", "encoder_mean", "word_profile", "word_echo_large", "word_echo_small", "word_top"),
+    *("entity_profile", "entity_top_large", "entity_top_small"),
+    *("user", "user_mean", "time", "hours", "own_place", "vector"),
+)
 MERGE_FEATURES = (
-    *("encoder", "encoder_mean", "cohesion_large", "cohesion_small"),
-    *("word_profile", "word_best_large", "word_best_small", "word_head_small"),
-    *("word_echo_large", "word_echo_small", "entity_echo_large", "entity_echo_small"),
-    *("entity_profile", "entity_top_large", "entity_top_small", "entity_head_large"),
-    *("user", "user_mean", "time", "hours", "own_place", "vector", "loose", "size_large", "size_small"),
+    *LIKENESSES,
+    *("cohesion_large", "cohesion_small", "word_best_large", "word_best_small"),
+    *("word_head_small", "entity_head_large", "loose", "size_large", "size_small"),
 )
 CANDIDATES = 8
 SEARCH_TERMS = 40
 SIZE_POWER = 0.5
+MIN_HEAD_SHARE = 0.3  # Of a group's posts that hold its most telling word.
 EXPLORING_THRESHOLD = 0.25
 NO_PAIRS = (np.zeros(0, np.int64), np.zeros(0, np.int64))
 
@@ -37,7 +42,7 @@ def search_rows(groups: Groups) -> sparse.csr_array:
     return top_per_row(rows, SEARCH_TERMS)
 
 
-def _search(groups: Groups, among: np.ndarray) -> Candidates:
+def _search(groups: Groups, among: np.ndarray) -> Couples:
     rows = search_rows(groups)
     # The slight lead keeps large groups on the short list of a term that many small ones use.
     found = best_matches(rows[among], scale_rows(rows, groups.sizes**0.1), CANDIDATES + 1).tocoo()
@@ -60,7 +65,10 @@ def untaught(pairs: Pairs) -> np.ndarray:
 
 
 def similarity(judge: Judge, pairs: Pairs) -> np.ndarray:
-    return judge.svm(pairs.features(judge.features)) if judge.svm else untaught(pairs)
+    """0 where the large side is about nothing: such a heap resembles everything, and would swallow it."""
+    scores = judge.svm(pairs.features(judge.features)) if judge.svm else untaught(pairs)
+    share = pairs.head_share("word_posts", pairs.large) + SHARED_TERM_POSTS / pairs.groups.sizes[pairs.large]
+    return np.where(share < MIN_HEAD_SHARE, 0, scores)
 
 
 def pair_examples(pairs: Pairs, features: np.ndarray, labels: np.ndarray, purity: np.ndarray) -> Examples:
@@ -83,7 +91,7 @@ def merge_examples(
     """
     seen: list[Examples] = []
     counts: list[int] = []
-    kinds, kind = np.unique(np.append(labels, UNKNOWN), return_inverse=True)
+    kinds = np.append(UNKNOWN, np.unique(labels[labels != UNKNOWN]))
 
     def score(pairs: Pairs) -> np.ndarray:
         tally = pairs.groups.sums["labels"]
@@ -100,6 +108,8 @@ def merge_examples(
         return judge.svm(features) if judge.svm else untaught(pairs)
 
     # Column 0 is UNKNOWN and stays empty, so it leads only in a group with no label.
-    tallies = sparse.csr_array(((labels != UNKNOWN) * 1.0, (members, kind[:-1])), (len(groups), len(kinds)))
+    known = labels != UNKNOWN
+    at = members[known], 1 + np.searchsorted(kinds[1:], labels[known])
+    tallies = sparse.csr_array((np.ones(known.sum()), at), (len(groups), len(kinds)))
     merge(replace(groups, sums=groups.sums | {"labels": tallies}), score, EXPLORING_THRESHOLD)
     return sum(seen[guided:], Examples.none(len(judge.features)))

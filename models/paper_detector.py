@@ -17,7 +17,7 @@ from hmg.models.dense_linkage import CUTS, best_cut, check_size, cut_linkage, cu
 from hmg.models.paper_encoder import PaperEncoder
 from hmg.models.trainer import Trainer, TrainerConfig, embed, seeded
 from hmg.relations import GraphConfig, find_edges, relation_terms, weighted_terms
-from hmg.terms import History, TermCounts, hashed_features
+from hmg.terms import History, TermCounts, counts_of, hashed_features
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,7 +99,7 @@ class PaperDetector:
                 "Name the spaCy model or text encoder that it was trained with."
             )
         graph = heterograph(find_edges(weighted, self.config.graph), text, posts)
-        return graph, {name: TermCounts.of(found) for name, found in terms.items()}
+        return graph, counts_of(terms)
 
     def to_arrays(self) -> Arrays:
         own = {"cut_scores": self.cut_scores, "vector_width": np.array([self.vector_width or 0])}

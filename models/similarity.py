@@ -56,6 +56,7 @@ class Pairs:
     def norms(self, view: str) -> np.ndarray:
         return np.sqrt(squared_norms(self.groups.sums[view])).clip(min=1e-12)
 
+    @_once
     def centroid_cosine(self, view: str) -> np.ndarray:
         if view not in self.groups.sums:
             return np.full(len(self.large), np.nan)
@@ -178,10 +179,9 @@ FEATURES: dict[str, Callable[[Pairs], np.ndarray]] = {
     "word_head_small": lambda p: p.head_share("word_posts", p.small),
     "word_echo_large": lambda p: p.echo("word_posts", "large")[0],
     "word_echo_small": lambda p: p.echo("word_posts", "small")[0],
+    "word_top": lambda p: np.fmax(p.echo("word_posts", "large")[1], p.echo("word_posts", "small")[1]),
     "entity_profile": lambda p: np.sqrt(p.profile_cosine("entity_posts")),
     "entity_head_large": lambda p: p.head_share("entity_posts", p.large),
-    "entity_echo_large": lambda p: p.echo("entity_posts", "large")[0],
-    "entity_echo_small": lambda p: p.echo("entity_posts", "small")[0],
     "entity_top_large": lambda p: p.echo("entity_posts", "large")[1],
     "entity_top_small": lambda p: p.echo("entity_posts", "small")[1],
     "user": lambda p: np.sqrt(p.centroid_cosine("user")),

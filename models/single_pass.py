@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
-from sklearn.metrics import adjusted_rand_score
 
 from hmg.blocks import hours_of
 from hmg.errors import InputError
@@ -102,6 +101,8 @@ class SimilarityDetector:
         raise InputError("The similarity preset makes no embeddings. Choose another preset.")
 
     def learn(self, courses: Sequence[Course], seed: int) -> None:
+        from sklearn.metrics import adjusted_rand_score  # Deferred: detection does without it.
+
         rng = np.random.default_rng(seed)
         for course in courses:
             posts = pd.concat([posts for posts, _ in course.blocks], ignore_index=True)

@@ -6,10 +6,6 @@ from dataclasses import asdict, dataclass
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.kernel_approximation import Nystroem
-from sklearn.linear_model import LogisticRegression
-from sklearn.svm import LinearSVC
 
 from hmg.errors import InputError
 from hmg.models.arrays import Arrays
@@ -123,6 +119,12 @@ def fit_svm(examples: Examples, config: SvmConfig, seed: int = 0) -> Svm | None:
     The ranking SVM learns from the differences between a query's matches and its other candidates, with
     no intercept. The RBF kernel is a Nystroem feature map applied before those differences are taken.
     """
+    # Deferred: detection does without scikit-learn, and starts a second sooner.
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.kernel_approximation import Nystroem
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.svm import LinearSVC
+
     matches = examples.matches
     if matches.all() or not matches.any():
         return None

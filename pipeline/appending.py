@@ -1,5 +1,6 @@
 """Add one block's new posts to a run, in one commit."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,13 +9,14 @@ import pandas as pd
 from torch import nn
 
 from hmg.blocks import Block, Key, hours_of, key_order
-from hmg.models.contract import NONE, Memory
+from hmg.models.contract import NONE, Candidates, Memory
 from hmg.models.groups import Groups
 from hmg.pipeline.model import Model
 from hmg.pipeline.run import ASSIGNMENTS, EVENTS, EVENTS_PER_PART, POSTS, SIGHTINGS
 from hmg.pipeline.settings import Settings
 from hmg.pipeline.sightings import sightings_of
-from hmg.pipeline.sources import bare, extracted
+from hmg.pipeline.sources import bare, extracted, progress
+from hmg.pipeline.spreading import Workers
 from hmg.pipeline.stream import (
     Entry,
     Outcome,
@@ -25,6 +27,7 @@ from hmg.pipeline.stream import (
     past_of,
     recall,
     step,
+    work_ahead,
 )
 from hmg.pipeline.tables import assignments_of, event_numbers, events_of
 from hmg.posts import drop_repeats
@@ -73,16 +76,31 @@ class Appender:
                 drop_repeats(both, source=f"the input and block {entry['key']!r} of {self.writer.path}")
         return posts[~seen]
 
-    def add(self, block: Block) -> None:
-        """`block` holds only posts that the run lacks."""
-        entry = self.entry(block.key)
-        if entry is None:
-            block, entry = extracted(block, self.settings), {"part": len(self.manifest["blocks"])}
-            entry["model"] = self.manifest["model"]
-            outcome = step(self._state(block, entry), block)
-            sightings = sightings_of(block, outcome.events, outcome.scores, {})
-            self._commit(block, entry, outcome, sightings)
-            return
+    def add(self, blocks: Sequence[Block], workers: Workers) -> None:
+        """`blocks` are in order, and hold only posts that the run lacks."""
+        known = [key_order(entry["key"]) for entry in self.manifest["blocks"]]
+        later = [block for block in blocks if not known or key_order(block.key) > known[-1]]
+        ready = self._ahead(later, workers)
+        for at, block in enumerate(progress(blocks, "Detecting")):
+            if entry := self.entry(block.key):
+                self._extend(block, entry)
+            elif at < len(blocks) - len(later):
+                self._open(extracted(block, self.settings), None)
+            else:
+                self._open(*next(ready))
+
+    def _ahead(self, blocks: Sequence[Block], workers: Workers) -> Iterator[tuple[Block, Candidates | None]]:
+        """A generator, so that it reads the history only once the blocks before these are committed."""
+        state = self._state(blocks[0], self.manifest["model"])
+        history = [memory.counts for memory in state.past]
+        yield from workers.along(blocks, self.settings, work_ahead(state), history)
+
+    def _open(self, block: Block, ahead: Candidates | None) -> None:
+        entry = {"part": len(self.manifest["blocks"]), "model": self.manifest["model"]}
+        outcome = step(self._state(block, entry["model"]), block, ahead=ahead)
+        self._commit(block, entry, outcome, sightings_of(block, outcome.events, outcome.scores, {}))
+
+    def _extend(self, block: Block, entry: Entry) -> None:
         stored = self.writer.table(part_name(POSTS, entry["part"]))
         assigned = self.writer.table(part_name(ASSIGNMENTS, entry["part"]))
         stored = stored.assign(earlier=event_numbers(assigned.event), score=assigned.score, late=False)
@@ -94,7 +112,7 @@ class Appender:
 
     def _recluster(self, block: Block, entry: Entry) -> None:
         earlier, block = block.posts.earlier.to_numpy(), extracted(block, self.settings)
-        outcome = step(self._state(block, entry), block, earlier)
+        outcome = step(self._state(block, entry["model"]), block, earlier)
         moved = (
             destinations(earlier, outcome.events).drop(np.unique(outcome.events), errors="ignore").to_dict()
         )
@@ -111,7 +129,7 @@ class Appender:
         chance = np.random.default_rng(block.seed(0)).random(len(posts))
         rows = np.flatnonzero(posts.late | (chance < CONTEXT_POSTS / len(posts)))
         context = extracted(Block(block.key, posts.iloc[rows].reset_index(drop=True)), self.settings)
-        state = self._state(context, entry)
+        state = self._state(context, entry["model"])
         found = step(state, context, context.posts.earlier.to_numpy(), settled=True)
 
         late = context.posts.late.to_numpy()
@@ -130,11 +148,9 @@ class Appender:
         sightings = sightings_of(context, new_events, new_scores.to_numpy(), {})
         self._commit(block, entry, Outcome(events, scores, memory, found.next_event), sightings)
 
-    def _state(self, block: Block, entry: Entry) -> State:
+    def _state(self, block: Block, model: int) -> State:
         past = past_of(self.writer, block)
-        return State(
-            self.model(entry["model"]), past, self.manifest["next_event"], self.manifest["granularity"]
-        )
+        return State(self.model(model), past, self.manifest["next_event"], self.manifest["granularity"])
 
     def model(self, number: int) -> Model:
         if number not in self.models:

@@ -18,7 +18,8 @@ from hmg.pipeline.model import SHIPPED, Model, load_model
 from hmg.pipeline.result import Detection
 from hmg.pipeline.run import Run
 from hmg.pipeline.settings import Settings, agree, given_settings, preset_settings
-from hmg.pipeline.sources import Inputs, Location, Source, progress
+from hmg.pipeline.sources import Inputs, Location, Source
+from hmg.pipeline.spreading import Workers, workers_at
 from hmg.pipeline.stream import GRANULARITY, check_granularity
 from hmg.store import Writer, reading, writing
 
@@ -33,20 +34,22 @@ def detect(
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
     date_order: str | None = None,
+    scheduler: str | None = None,
     **options: Any,
 ) -> Detection:
     """Add the posts of `inputs` to the run at `output`; with no `output`, nothing is kept on disk.
 
     A new run takes the shipped model unless `model` names another; an existing one keeps its own.
-    `options` are the fields of `Settings`. Labels are never read.
+    `options` are the fields of `Settings`. Labels are never read. `scheduler` is a Dask cluster's address.
     """
     source = Source(inputs, columns=columns, encoding=encoding, date_order=date_order)
-    if output is None:
-        with tempfile.TemporaryDirectory() as folder:
-            result = _detect(source, folder, model, granularity, encoder, options)
-            _ = result.assignments, result.events
-            return result
-    result = _detect(source, output, model, granularity, encoder, options)
+    with workers_at(scheduler) as workers:
+        if output is None:
+            with tempfile.TemporaryDirectory() as folder:
+                result = _detect(source, folder, model, granularity, encoder, workers, options)
+                _ = result.assignments, result.events
+                return result
+        result = _detect(source, output, model, granularity, encoder, workers, options)
     source.save_rejects(Path(output))
     return result
 
@@ -57,6 +60,7 @@ def _detect(
     model: Location | None,
     granularity: float | None,
     encoder: nn.Module | None,
+    workers: Workers,
     options: Mapping[str, Any],
 ) -> Detection:
     given = source.settings(given_settings(options))
@@ -74,8 +78,7 @@ def _detect(
         if wanted:
             _adopt(wanted, appender)
         appender.model(manifest["model"]).check_sizes(blocks)
-        for block in progress(blocks, "Detecting"):
-            appender.add(block)
+        appender.add(blocks, workers)
         if manifest["model"] != writer.manifest["model"]:
             writer.commit(manifest)
     added = sum(len(block.posts) for block in blocks)

@@ -88,7 +88,7 @@ def detection_text(result: "Detection", limit: int, width: int) -> str:
     if result.undated:
         lines.append(f"{result.undated:,} post(s) had no time, and joined the newest block.")
     if result.textless:
-        lines.append(f"{result.textless:,} post(s) had no text. If they should, name its column 'text'.")
+        lines.append(f"{result.textless:,} post(s) had no text. If they should, pass --column text=NAME.")
     if result.added:
         run, path = result.run, shlex.quote(str(result.run.path))
         events = list_events(run, blocks=None if len(run.last_added) == len(run.parts) else run.last_added)

@@ -2,19 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from scipy import sparse
 
 from hmg.blocks import split_blocks
 from hmg.corpus import Corpus, commit_corpus, put_block
 from hmg.errors import StoreError
 from hmg.pipeline.settings import Settings, given_settings
-from hmg.pipeline.sources import Inputs, Location, Source, digest, extracted, progress
+from hmg.pipeline.sources import Inputs, Location, Source, digest, progress
+from hmg.pipeline.spreading import Work, workers_at
 from hmg.relations import GraphConfig, find_edges, relation_terms, weighted_terms
 from hmg.store import writing
-from hmg.terms import HISTORY_BLOCKS, TermCounts
+from hmg.terms import History, TermCounts, counts_of
 
 
 def preprocess(
@@ -26,30 +29,34 @@ def preprocess(
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
     date_order: str | None = None,
+    scheduler: str | None = None,
     **options: Any,
 ) -> Corpus:
     """Extract `inputs` into the folder `output`. `options` are the fields of `Settings`."""
     source = Source(inputs, columns=columns, encoding=encoding, date_order=date_order, labels=labels)
     path, config = Path(output), GraphConfig()
     settings = Settings(**source.settings(given_settings(options)))
-    with writing(path, "corpus") as writer:
+    with workers_at(scheduler) as workers, writing(path, "corpus") as writer:
         posts = source.read(settings, labels=True)
         source.refuse_empty(posts)
         blocks = list(split_blocks(posts, settings))
         job = digest(blocks, settings)
         if writer.manifest and writer.manifest.get("job") != job and not overwrite:
             raise StoreError(f"{path} holds another corpus. Choose a new folder, or pass --overwrite.")
-        history: list[dict[str, TermCounts]] = []
-        for number, block in enumerate(progress(blocks, "Extracting")):
-            block = extracted(block, settings)
-            terms = relation_terms(block.posts)
-            put_block(writer, number, block, find_edges(weighted_terms(terms, history, config), config))
-            history = [*history, {name: TermCounts.of(found) for name, found in terms.items()}][
-                -HISTORY_BLOCKS:
-            ]
+        ready = workers.along(blocks, settings, Work(_counts, partial(_edges, config=config)))
+        for number in progress(range(len(blocks)), "Extracting"):
+            put_block(writer, number, *next(ready))
         keys = [block.key for block in blocks]
         commit_corpus(
             writer, keys, config, job=job, settings=asdict(settings), has_block_column="block" in posts
         )
         source.save_rejects(path)
     return Corpus(path)
+
+
+def _counts(posts: pd.DataFrame) -> dict[str, TermCounts]:
+    return counts_of(relation_terms(posts))
+
+
+def _edges(posts: pd.DataFrame, history: History, config: GraphConfig) -> dict[str, sparse.csr_array]:
+    return find_edges(weighted_terms(relation_terms(posts), history, config), config)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,11 @@ import pandas as pd
 from hmg.blocks import Block, hours_of, key_order
 from hmg.errors import InputError
 from hmg.heterograph import UNKNOWN
-from hmg.models.contract import EXPIRY_HOURS, NONE, Clustering, Memory, commonest
+from hmg.models.contract import EXPIRY_HOURS, NONE, Candidates, Clustering, Memory, commonest
+from hmg.models.detector import GraphDetector
+from hmg.models.evidence import distinct_counts
 from hmg.pipeline.model import Model
+from hmg.pipeline.spreading import Work
 from hmg.store import Store, part_name, reading
 from hmg.terms import HISTORY_BLOCKS
 
@@ -41,13 +45,33 @@ def check_granularity(granularity: float) -> float:
     return granularity
 
 
-def step(state: State, block: Block, earlier: np.ndarray | None = None, *, settled: bool = False) -> Outcome:
+def work_ahead(state: State) -> Work | None:
+    """The part of `step` that need not wait for the step before, if the model's detector has one."""
+    detector = state.model.detector
+    if not isinstance(detector, GraphDetector):
+        return None
+    return Work(distinct_counts, partial(detector.find, granularity=state.granularity))
+
+
+def step(
+    state: State,
+    block: Block,
+    earlier: np.ndarray | None = None,
+    *,
+    settled: bool = False,
+    ahead: Candidates | None = None,
+) -> Outcome:
     """Find the events of an extracted block. Its labels are dropped before the detector sees it.
 
     If some posts were assigned before, `earlier` holds their event numbers, which carry over by overlap.
     In a `settled` block those events are final: they outrank links, and may each take several groups.
+    `ahead` is the result of `work_ahead`, if that has been done.
     """
-    found = state.model.detector.cluster(block.posts.drop(columns="event"), state.past, state.granularity)
+    detector = state.model.detector
+    if ahead and isinstance(detector, GraphDetector):
+        found = detector.link(ahead, state.past, state.granularity)
+    else:
+        found = detector.cluster(block.posts.drop(columns="event"), state.past, state.granularity)
     numbers = found.links.copy()
     if earlier is not None and settled:
         overlap = commonest(found.members, earlier, len(numbers), NONE)[0]

@@ -1,9 +1,6 @@
-"""Posts read per second, from invented files: python benchmarks/reading.py [POSTS]"""
+"""Files of invented posts, in the shapes whose reading is timed."""
 
 import json
-import resource
-import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +9,6 @@ from typing import Any
 import pandas as pd
 
 from hmg.pipeline.demo_corpus import invented_posts
-from hmg.pipeline.reading import read_posts
 
 PROFILE = {f"field_{number}": "what else the API says about it" for number in range(30)}
 
@@ -57,25 +53,10 @@ def tweet_v2(row: dict[str, Any]) -> dict[str, Any]:
     return tweet | ({"referenced_tweets": [tweet | {"type": "retweeted"}]} if row["second"] % 2 else {})
 
 
-def main(count: int) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [Path(folder, name) for name in ("table.csv", "twitter_v1.jsonl", "twitter_v2.jsonl")]
-        table = pd.DataFrame(rows(count))
-        table.assign(created_at=pd.to_datetime(table.pop("second"), unit="s")).to_csv(paths[0], index=False)
-        del table
-        for path, shape in zip(paths[1:], (tweet_v1, tweet_v2)):
-            with path.open("w") as file:
-                file.writelines(json.dumps(shape(row)) + "\n" for row in rows(count))
-        for path in paths:
-            wall, cpu = time.perf_counter(), time.process_time()
-            assert len(read_posts([path])) == count
-            wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-            print(
-                f"{path.name:17} {path.stat().st_size / 1e6:6,.0f} MB {count / wall:9,.0f} posts/s "
-                f"{count / cpu:9,.0f} posts per CPU second"
-            )
-    print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:,.0f} MB")
-
-
-if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 200_000)
+def write_exports(folder: Path, count: int) -> None:
+    table = pd.DataFrame(rows(count))
+    table["created_at"] = pd.to_datetime(table.pop("second"), unit="s")
+    table.to_csv(folder / "table.csv", index=False)
+    for name, shape in (("twitter_v1.jsonl", tweet_v1), ("twitter_v2.jsonl", tweet_v2)):
+        with (folder / name).open("w") as file:
+            file.writelines(json.dumps(shape(row)) + "\n" for row in rows(count))

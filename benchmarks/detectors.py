@@ -1,0 +1,151 @@
+"""Train hmg's own detectors along a corpus, and try the shipped model on altered corpora."""
+
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from torch import Tensor
+
+import hmg
+from benchmarks.corpora import INITIAL_BLOCKS, Places, scored_part
+from benchmarks.scores import MEAN, scores_of
+from benchmarks.synthetic import synthetic_posts
+from hmg.backend import DGLGraph
+from hmg.models.merging import MERGE_FEATURES
+from hmg.models.paper_encoder import RelationGAT, relation_graph
+from hmg.models.trainer import seeded
+from hmg.relations import COMBINED
+
+
+class CombinedGAT(RelationGAT):
+    """The paper's GAT on the combined relation alone, with no cross-layer attention."""
+
+    def forward(self, graph: DGLGraph) -> Tensor:
+        return super().forward(relation_graph(graph, COMBINED), graph.ndata["feat"])
+
+
+@dataclass(frozen=True)
+class System:
+    preset: str = "default"
+    config: dict[str, Any] = field(default_factory=dict)
+    window: int | None = None
+    attention: bool = True
+    spacy: bool = False  # For English. There is no French pipeline among the pinned tools.
+    true_k: bool = False
+
+
+def _paper(
+    *, window: int | None = None, attention: bool = True, spacy: bool = True, **trainer: Any
+) -> System:
+    return System("paper", {"trainer": trainer}, window, attention, spacy, true_k=True)
+
+
+def _merging_without(*prefixes: str) -> System:
+    return System(config={"merge_features": [f for f in MERGE_FEATURES if not f.startswith(prefixes)]})
+
+
+TRIPLET_ONLY = {"affinity_weight": 0.0, "alignment_weight": 0.0}
+KPGNN = "triplet-only GAT (KPGNN's design)"
+PAPER_ABLATIONS = {
+    "no affinity": _paper(affinity_weight=0.0),
+    "no alignment": _paper(alignment_weight=0.0),
+    "neither loss": _paper(**TRIPLET_ONLY),
+    "no attention": _paper(attention=False),
+    "no spaCy model": _paper(spacy=False),
+    **{f"window {window}": _paper(window=window) for window in (2, 6)},
+    **{f"sigma {sigma}": _paper(sigma=sigma) for sigma in (0.1, 10)},
+    **{f"batch {posts}": _paper(batch_posts=posts) for posts in (250, 500)},
+}
+VIEW_ABLATIONS = {
+    "merging without words": _merging_without("word"),
+    "merging without entities": _merging_without("entity"),
+    "merging without users": _merging_without("user"),
+    "merging without time": _merging_without("time", "hours"),
+    "merging without the encoder's view": _merging_without("encoder", "cohesion"),
+}
+SYSTEMS = {
+    "default": System(true_k=True),
+    "no encoder": System(config={"use_encoder": False}),
+    "paper": _paper(),
+    "similarity": System("similarity"),
+    KPGNN: _paper(attention=False, **TRIPLET_ONLY),
+    **PAPER_ABLATIONS,
+    **VIEW_ABLATIONS,
+}
+MET_UNSEEN = {"English": ["French", "headlines"], "French": ["English"], "chatter": ["French", "headlines"]}
+
+
+def training(places: Places, name: str, corpus: str, seed: int) -> Iterator[pd.DataFrame]:
+    system, labelled = SYSTEMS[name], scored_part(places.posts(corpus), corpus)
+    folder = places.work / "trainings" / f"{name}, {corpus}, {seed}"
+    predictions, embeddings = folder / "predictions.parquet", folder / "embeddings.parquet"
+    folder.mkdir(parents=True, exist_ok=True)
+    with seeded(seed):
+        encoder = None if system.attention else CombinedGAT(features=302)
+    hmg.train(
+        places.work / "spacy" if system.spacy and corpus == "English" else places.file(corpus),
+        folder / "model",
+        preset=system.preset,
+        config=system.config,
+        encoder=encoder,
+        initial_blocks=INITIAL_BLOCKS[corpus],
+        window=system.window,
+        predictions=predictions,
+        embeddings=embeddings if system.true_k and corpus != "chatter" else None,
+        seed=seed,
+    )
+    keys = {"system": name, "corpus": corpus, "seed": seed}
+    yield scores_of(labelled, pd.read_parquet(predictions)).assign(**keys)
+    if embeddings.exists():
+        oracle = hmg.evaluate(embeddings, labelled, seed=seed)
+        table = pd.concat([oracle.blocks[oracle.mean.index], oracle.mean.to_frame(MEAN).T])
+        yield table.reset_index(names="block").assign(**keys | {"system": f"{name}, true k"})
+    for other in MET_UNSEEN[corpus] if name == "default" else []:
+        found = hmg.detect(places.file(other), model=folder / "model").assignments
+        table = scores_of(scored_part(places.posts(other), other), found)
+        yield table.assign(system=f"trained on {corpus}", corpus=other, seed=seed)
+
+
+def spacy_corpus(places: Places) -> None:
+    if not (places.work / "spacy" / "manifest.json").exists():
+        hmg.preprocess(places.file("English"), places.work / "spacy", spacy_model=places.spacy_model)
+
+
+def shipped(places: Places) -> Iterator[pd.DataFrame]:
+    """The shipped model on each corpus as it is, and in forms that should make no difference."""
+
+    def scored(form: str, corpus: str, labelled: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
+        return scores_of(scored_part(labelled, corpus), found).assign(system=form, corpus=corpus, seed=0)
+
+    for corpus in INITIAL_BLOCKS:
+        posts = places.posts(corpus)
+        yield scored("as it is", corpus, posts, hmg.detect(posts).assignments)
+        if corpus not in ("English", "chatter"):
+            continue
+        marked = posts.assign(text=posts.text + " #Zorbix Quenthia @vornadesk")
+        yield scored(
+            "one hashtag, name and mention on every post", corpus, posts, hmg.detect(marked).assignments
+        )
+        with tempfile.TemporaryDirectory() as run:
+            for _, day in posts.sort_values("created_at").groupby("block"):
+                for rows in np.array_split(np.arange(len(day)), 4):
+                    hmg.detect(day.iloc[rows], run)
+            yield scored("each day appended in four parts", corpus, posts, hmg.Run(run).assignments())
+
+    # French is moved onto the English days, block for block.
+    french = places.posts("French")
+    english = places.posts("English").query("block <= @french.block.max()")
+    shift = english.created_at.min().floor("D") - french.created_at.min().floor("h")
+    moved = french.assign(created_at=french.created_at + shift)
+    mixed = hmg.detect(pd.concat([english, moved], ignore_index=True)).assignments
+    yield scored("blocks 2 to 11 alone", "English", english, hmg.detect(english).assignments)
+    yield scored("interleaved with French", "English", english, mixed)
+    yield scored("interleaved with English", "French", french, mixed)
+
+    stream = synthetic_posts(5000, days=5, seed=1)
+    stream["block"] = stream.created_at.dt.day
+    table = scores_of(stream, hmg.detect(stream).assignments)
+    yield table.assign(system="five days of 5,000 posts", corpus="synthetic", seed=0)

@@ -1,0 +1,84 @@
+"""Measure accuracy, and rewrite the tables and the plot in docs/: python -m benchmarks.evidence DATA WORK
+
+DATA holds the corpora that docs/accuracy.md describes. Each finished experiment is kept in WORK, so the
+same command resumes. Empty WORK after a change to the code.
+"""
+
+import argparse
+import multiprocessing
+import os
+import re
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from benchmarks import assignment, baselines, detectors, losses
+from benchmarks.corpora import TWEETS, Places
+
+SEEDS = range(5)
+Job = tuple[Any, ...]  # A function from Places and the other items to tables of scores.
+
+
+def jobs() -> Iterator[Job]:
+    for seed in SEEDS:
+        for name in ("default", "paper", "no encoder"):
+            yield from ((detectors.training, name, corpus, seed) for corpus in TWEETS)
+        yield detectors.training, "default", "chatter", seed
+        yield from ((assignment.accuracies, corpus, seed) for corpus in (*TWEETS, "Flickr"))
+    yield (detectors.shipped,)
+    for corpus in TWEETS:
+        yield from ((baselines.by_words, name, corpus) for name in (baselines.LINKAGE, baselines.FIRST_STORY))
+        yield baselines.by_embeddings, corpus
+        for name in (detectors.KPGNN, "similarity", *detectors.VIEW_ABLATIONS):
+            yield detectors.training, name, corpus, 0
+    yield from ((detectors.training, name, "English", 0) for name in detectors.PAPER_ABLATIONS)
+    yield from ((losses.compare, graph, 0) for graph in losses.GRAPHS)
+
+
+def name_of(job: Job) -> str:
+    return ", ".join(map(str, [job[0].__name__, *job[1:]]))
+
+
+def file_of(job: Job, places: Places) -> Path:
+    return places.work / "results" / f"{name_of(job)}.parquet"
+
+
+def run(job: Job, places: Places) -> None:
+    start, file = time.perf_counter(), file_of(job, places)
+    pd.concat(job[0](places, *job[1:]), ignore_index=True).to_parquet(file.with_suffix(".part"))
+    file.with_suffix(".part").replace(file)
+    print(f"{name_of(job)}: {time.perf_counter() - start:.0f} s", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--spacy-model", default=Places.spacy_model, help="The name or folder of that model.")
+    parser.add_argument("--processes", type=int, default=os.cpu_count())
+    parser.add_argument("--only", default="", help="A regular expression for the experiments to run.")
+    args = parser.parse_args()
+    places = Places(args.data, args.work, args.spacy_model)
+    (places.work / "results").mkdir(parents=True, exist_ok=True)
+
+    missing = [job for job in jobs() if not file_of(job, places).exists()]
+    chosen = [job for job in missing if re.search(args.only, name_of(job))]
+    if any(job[0] is detectors.training and detectors.SYSTEMS[job[1]].spacy for job in chosen):
+        detectors.spacy_corpus(places)
+    os.environ |= {"OMP_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "1"}
+    with ProcessPoolExecutor(args.processes, multiprocessing.get_context("spawn")) as pool:
+        list(pool.map(run, chosen, [places] * len(chosen)))
+    if len(chosen) < len(missing):
+        print(f"{len(missing) - len(chosen)} experiments are still to run, so docs/ is unchanged.")
+        return
+    from benchmarks.tables import publish
+
+    publish(pd.concat([pd.read_parquet(file_of(job, places)) for job in jobs()], ignore_index=True), places)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,151 @@
+"""Turn the experiments' scores into the tables and the plot of docs/."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from scipy.stats import wilcoxon
+from sklearn.manifold import TSNE
+
+from benchmarks import assignment, baselines, losses
+from benchmarks.corpora import FILES, TUNED_ON, TWEETS, Places
+from benchmarks.detectors import KPGNN, PAPER_ABLATIONS, SYSTEMS, VIEW_ABLATIONS
+from benchmarks.pages import DOCS, put_tables
+from benchmarks.scores import MEAN
+
+AGREEMENT = {"nmi": "NMI", "ami": "AMI", "ari": "ARI"}
+EVENTS = {name: name.replace("_", " ") for name in ("event_recall", "event_precision", "post_precision")}
+LINKS = {"link_recall": "link recall", "link_precision": "link precision", "stream_ari": "stream ARI"}
+PUBLISHED = "published (quoted)"
+PLOTTED_BLOCK = 9
+
+
+def spread(values: pd.Series) -> str:
+    """The mean, and over several seeds the standard deviation."""
+    values = values.dropna()
+    return (
+        "" if values.empty else f"{values.mean():.3f}" + (f" ± {values.std():.3f}" if len(values) > 1 else "")
+    )
+
+
+def listed(scores: pd.DataFrame, rows: list[str], measures: Mapping[str, str]) -> pd.DataFrame:
+    return scores.groupby(rows, sort=False)[list(measures)].agg(spread).rename(columns=measures)
+
+
+def by_corpus(
+    means: pd.DataFrame, systems: Sequence[str], corpora: Sequence[str], measures: Mapping[str, str]
+) -> pd.DataFrame:
+    columns = {
+        f"{corpus} {title}".strip(): means[means.corpus == corpus].groupby("system")[measure].agg(spread)
+        for corpus in corpora
+        for measure, title in measures.items()
+    }
+    return pd.DataFrame(columns).reindex(systems).rename_axis("")
+
+
+def default_table(means: pd.DataFrame, blocks: pd.DataFrame) -> pd.DataFrame:
+    table = listed(means[means.system == "default"], ["corpus"], AGREEMENT | EVENTS | LINKS).T
+    for corpus in TWEETS:
+        own = blocks[(blocks.system == "default") & (blocks.corpus == corpus)]
+        studied = own.block.isin(TUNED_ON[corpus])
+        for title, part in (("ARI, studied blocks", own[studied]), ("ARI, other blocks", own[~studied])):
+            table.loc[title, corpus] = spread(part.groupby("seed").ari.mean())
+    return table.rename_axis("")
+
+
+def per_block(blocks: pd.DataFrame, suffix: str) -> pd.DataFrame:
+    blocks = blocks[blocks.corpus.isin(TWEETS)]
+    parts = [
+        listed(blocks[blocks.system == name + suffix], ["corpus", "block"], AGREEMENT).add_prefix(f"{name} ")
+        for name in ("paper", "default")
+    ]
+    return pd.concat(parts, axis=1)
+
+
+def published(blocks: pd.DataFrame, places: Places) -> pd.DataFrame:
+    """The first paper's ARI on the blocks that are scored here."""
+    table = pd.read_csv(places.data / "paper_ari.csv").rename(columns={"Proposed": "ari"})
+    table["corpus"] = table.corpus.map({file: name for name, file in FILES.items()})
+    scored = blocks.loc[blocks.system == "paper", ["corpus", "block"]].drop_duplicates()
+    return scored.merge(table[["corpus", "block", "ari"]]).assign(system=PUBLISHED, seed=0)
+
+
+def comparisons(blocks: pd.DataFrame) -> pd.DataFrame:
+    ari = blocks[blocks.corpus.isin(TWEETS)].groupby(["system", "corpus", "block"]).ari.mean()
+    pairs = [("default", other) for other in ("paper", baselines.LINKAGE, "no encoder", PUBLISHED)]
+    rows = {}
+    for one, other in [*pairs, ("paper", KPGNN), ("paper, true k", PUBLISHED)]:
+        gains = (ari[one] - ari[other]).dropna()
+        rows[f"{one} against {other}"] = {
+            "mean ARI difference": f"{gains.mean():+.3f}",
+            "blocks won": f"{(gains > 0).sum()} of {len(gains)}",
+            "p": f"{wilcoxon(gains).pvalue:.2g}",
+        }
+    return pd.DataFrame(rows).T.rename_axis("")
+
+
+def encoder_gain(means: pd.DataFrame) -> pd.DataFrame:
+    ari = means[means.corpus.isin(TWEETS)].groupby(["system", "corpus", "seed"]).ari.mean()
+    gains = ari["default"] - ari["no encoder"]
+    row = {corpus: spread(gains[corpus]) for corpus in TWEETS} | {"both": spread(gains)}
+    return pd.DataFrame(row, index=["ARI gained, paired by seed"]).rename_axis("")
+
+
+def plot(places: Places) -> None:
+    folder = places.work / "trainings" / "paper, English, 0"
+    block = pd.read_parquet(folder / "embeddings.parquet").query("block == @PLOTTED_BLOCK")
+    points = TSNE(metric="cosine", random_state=0).fit_transform(np.stack(block.embedding))
+    figure = Figure(figsize=(12, 4), layout="constrained")
+    tables = {
+        "True events": places.posts("English"),
+        "Found by the paper preset": pd.read_parquet(folder / "predictions.parquet"),
+        "Found by the default": pd.read_parquet(
+            folder.parent / "default, English, 0" / "predictions.parquet"
+        ),
+    }
+    for axes, (title, table) in zip(figure.subplots(1, 3), tables.items()):
+        events = block.id.map(table.set_index("id").event)
+        ranks = events.map(events.value_counts().rank(method="first", ascending=False)).to_numpy(float)
+        axes.scatter(*points.T, s=5, c="lightgrey")
+        axes.scatter(*points[ranks <= 10].T, s=5, c=ranks[ranks <= 10], cmap="tab10", vmin=0.5, vmax=10.5)
+        axes.set(title=title, xticks=[], yticks=[])
+    figure.savefig(DOCS / "tsne.png", dpi=90)
+
+
+def publish(scores: pd.DataFrame, places: Places) -> None:
+    means, blocks = scores[scores.block == MEAN], scores[scores.block != MEAN]
+    quoted, first = published(blocks, places), means[means.seed == 0]
+    means = pd.concat([means, quoted.groupby(["system", "corpus"], as_index=False).ari.mean()])
+    unknown_k = ["default", "paper", "similarity", KPGNN, baselines.LINKAGE, baselines.FIRST_STORY]
+    unknown_k.append(baselines.BERTOPIC)
+    true_k = [*(f"{name}, true k" for name in ("default", "paper", KPGNN)), baselines.KMEANS, PUBLISHED]
+    ablations = ["paper", *PAPER_ABLATIONS]
+    with_true_k = by_corpus(first, [f"{name}, true k" for name in ablations], ["English"], AGREEMENT)
+    shipped = means[means.stream_ari.notna() & ~means.system.isin([*SYSTEMS, *unknown_k, *true_k])]
+    is_transfer = shipped.system.str.startswith("trained on")
+    some = {"ari": "ARI", "ami": "AMI"} | EVENTS
+    svms = [f"{corpus}, {svm}" for corpus in (*TWEETS, "Flickr") for svm in assignment.SVMS]
+    every_loss = [*losses.PAIR_LOSSES, *losses.CLASS_LOSSES, *losses.OWN_LOSSES]
+    put_tables({
+        "headline": by_corpus(means, [unknown_k[at] for at in (0, 4, 6)], TWEETS, {"ari": "ARI"}),
+        "default": default_table(means, blocks),
+        "transfer": listed(shipped[is_transfer], ["system", "corpus"], some).rename_axis(["model", "corpus"]),
+        "shipped": listed(shipped[~is_transfer], ["corpus", "system"], some).rename_axis(["corpus", "form"]),
+        "unknown k": by_corpus(means, unknown_k, TWEETS, AGREEMENT),
+        "true k": by_corpus(means, true_k, TWEETS, AGREEMENT),
+        "blocks, unknown k": per_block(blocks, ""),
+        "blocks, true k": per_block(blocks, ", true k").join(
+            quoted.set_index(["corpus", "block"]).ari.map("{:.2f}".format).rename("published ARI (quoted)")
+        ),
+        "wilcoxon": comparisons(pd.concat([blocks, quoted])),
+        "paper ablations": pd.concat(
+            [by_corpus(first, ablations, ["English"], AGREEMENT), with_true_k.set_axis(ablations).add_suffix(", true k")],
+            axis=1,
+        ).rename(columns=lambda name: name.removeprefix("English ")).rename_axis(""),
+        "views": by_corpus(first, ["default", *VIEW_ABLATIONS], TWEETS, {"ami": "AMI", "ari": "ARI"}),
+        "encoder": encoder_gain(means),
+        "losses": by_corpus(means, every_loss, list(losses.GRAPHS), {"nmi": "NMI", "ari": "ARI"}),
+        "assignment": by_corpus(means, list(assignment.SETTINGS), svms, {"accuracy": ""}),
+    })  # fmt: skip
+    plot(places)

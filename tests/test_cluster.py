@@ -1,0 +1,61 @@
+import os
+import signal
+import socket
+
+import pandas as pd
+import pytest
+from conftest import assert_same_run
+from distributed import Client, LocalCluster
+
+import hmg
+from hmg.pipeline import appending, spreading
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50, "memory_limit": 0}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as started:
+        yield started
+
+
+def test_a_cluster_writes_the_corpus_of_one_process(cluster, posts, tmp_path):
+    hmg.preprocess(posts, tmp_path / "here")
+
+    hmg.preprocess(posts, tmp_path / "there", scheduler=cluster.scheduler_address)
+
+    for table in ("posts.parquet", "edges.parquet"):
+        pd.testing.assert_frame_equal(*(pd.read_parquet(tmp_path / run / table) for run in ("here", "there")))
+
+
+def test_a_cluster_extends_a_run_like_one_process_though_a_worker_is_killed(
+    cluster, posts, days, tmp_path, monkeypatch
+):
+    for run in ("here", "there"):
+        hmg.detect(days[0][:150], tmp_path / run)
+    hmg.detect(posts, tmp_path / "here")
+    killed, link = [], appending.step
+
+    def kill_then_link(*arguments, **options):
+        if options.get("ahead") and not killed:
+            with Client(cluster, set_as_default=False) as client:
+                busiest = max(client.has_what().items(), key=lambda held: len(held[1]))[0]
+                killed.append(client.run(os.getpid)[busiest])
+            os.kill(killed[0], signal.SIGKILL)
+        return link(*arguments, **options)
+
+    monkeypatch.setattr(appending, "step", kill_then_link)
+    hmg.detect(posts, tmp_path / "there", scheduler=cluster.scheduler_address)
+
+    assert killed
+    assert_same_run(tmp_path / "here", tmp_path / "there")
+
+
+def test_an_address_with_no_scheduler_is_refused_before_anything_is_written(posts, tmp_path, monkeypatch):
+    monkeypatch.setattr(spreading, "CONNECT_SECONDS", 0.3)
+    with socket.socket() as own:
+        own.bind(("127.0.0.1", 0))
+
+        with pytest.raises(hmg.HmgError, match="No Dask scheduler answers"):
+            hmg.detect(posts, tmp_path / "run", scheduler=f"tcp://127.0.0.1:{own.getsockname()[1]}")
+
+    assert not (tmp_path / "run").exists()
