@@ -122,6 +122,7 @@ def publish(scores: pd.DataFrame, places: Places) -> None:
     true_k = [*(f"{name}, true k" for name in ("default", "paper", KPGNN)), baselines.KMEANS, PUBLISHED]
     ablations = ["paper", *PAPER_ABLATIONS]
     with_true_k = by_corpus(first, [f"{name}, true k" for name in ablations], ["English"], AGREEMENT)
+    with_true_k = with_true_k.set_axis(ablations)
     shipped = means[means.stream_ari.notna() & ~means.system.isin([*SYSTEMS, *unknown_k, *true_k])]
     is_transfer = shipped.system.str.startswith("trained on")
     some = {"ari": "ARI", "ami": "AMI"} | EVENTS
@@ -140,8 +141,7 @@ def publish(scores: pd.DataFrame, places: Places) -> None:
         ),
         "wilcoxon": comparisons(pd.concat([blocks, quoted])),
         "paper ablations": pd.concat(
-            [by_corpus(first, ablations, ["English"], AGREEMENT), with_true_k.set_axis(ablations).add_suffix(", true k")],
-            axis=1,
+            [by_corpus(first, ablations, ["English"], AGREEMENT), with_true_k.add_suffix(", true k")], axis=1
         ).rename(columns=lambda name: name.removeprefix("English ")).rename_axis(""),
         "views": by_corpus(first, ["default", *VIEW_ABLATIONS], TWEETS, {"ami": "AMI", "ari": "ARI"}),
         "encoder": encoder_gain(means),

@@ -11,7 +11,7 @@ import pyarrow as pa
 from hmg import pretrained
 from hmg.columns import CORPUS_TERMS
 from hmg.errors import InputError
-from hmg.languages import check_language, fold, languages_of
+from hmg.languages import check_language, fold, languages_of, tokenizer_for
 from hmg.lists import STRINGS, flatten, gather, to_arrow
 from hmg.tokens import Kind, clean, tokenize
 
@@ -113,12 +113,13 @@ def _tokens(texts: pd.Series, tags: pd.Series, langs: np.ndarray) -> pd.DataFram
         tag_rows, values = flatten(tags.iloc[rows])
         names = pd.Series(values, dtype="str").str.lstrip("#")
         whole = names.map({name: fold("".join(name.split())) for name in names.unique()}).astype("str")
-        written = tokenize(texts.iloc[rows], lang)
+        cutter = tokenizer_for(lang, len(rows), len(texts))
+        written = tokenize(texts.iloc[rows], lang, cutter)
         # Platforms list the hashtags of the text as tags too, and they must not count twice.
         hashtags = pd.MultiIndex.from_frame(written.loc[written.kind == Kind.HASHTAG, ["row", "term"]])
         new = ~pd.MultiIndex.from_arrays([tag_rows, whole]).isin(hashtags)
         tag_rows, names, whole = tag_rows[new], names[new], whole[new]
-        tag_words = tokenize(names, lang).assign(kind=Kind.CASELESS.value)
+        tag_words = tokenize(names, lang, cutter).assign(kind=Kind.CASELESS.value)
         for part in (
             written,
             tag_words.assign(row=tag_rows[tag_words.row]),

@@ -1,8 +1,11 @@
 """Decide each post's language, and load spaCy's tokenizer and stop words for it."""
 
+import importlib.util
 import re
+import runpy
 import unicodedata
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
 
 UNKNOWN = "xx"
 MAIN_LANGUAGE_SHARE = 0.05
+STRAY_POSTS, STRAY_SHARE = 50, 0.02
 _RENAMED = {"iw": "he", "in": "id", "no": "nb", "zh-Hant": "zh"}  # CLD2's and Twitter's codes.
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
@@ -32,36 +36,44 @@ def fold(word: str) -> str:
 
 
 @cache
-def _spacy_class(lang: str) -> "type[Language] | None":
-    import spacy  # Deferred: it takes seconds, and posts that bring their own terms never need it.
-
-    try:
-        return spacy.util.get_lang_class(lang) if re.fullmatch("[a-z]{2,3}", lang) else None
-    except (ImportError, AttributeError):
-        return None
+def _stop_words_file(lang: str) -> Path | None:
+    """Found without importing spaCy's package for the language, which for French takes seconds."""
+    spec = importlib.util.find_spec("spacy")
+    assert spec and spec.origin
+    file = Path(spec.origin).parent / "lang" / lang / "stop_words.py"
+    return file if re.fullmatch("[a-z]{2,3}", lang) and file.is_file() else None
 
 
 def check_language(lang: str) -> None:
-    if _spacy_class(_RENAMED.get(lang, lang)) is None:
+    if lang != UNKNOWN and _stop_words_file(_RENAMED.get(lang, lang)) is None:
         raise InputError(f"spaCy has no language {lang!r}. Give a code such as en, fr or zh, or xx for any.")
 
 
 @cache
 def blank_pipeline(lang: str) -> "Language":
     """The language's own tokenizer, or the multilingual one if its own needs another package."""
-    import spacy
+    import spacy  # Deferred: it takes a second, and posts that bring their own terms never need it.
 
     try:
-        return spacy.blank(lang if _spacy_class(lang) else UNKNOWN)
+        return spacy.blank(lang if _stop_words_file(lang) else UNKNOWN)
     except ImportError:
         return spacy.blank(UNKNOWN)
 
 
 @cache
 def stop_words(lang: str) -> frozenset[str]:
-    language = _spacy_class(lang)
-    words = language.Defaults.stop_words if language else ()
+    file = _stop_words_file(lang)
+    words = runpy.run_path(str(file))["STOP_WORDS"] if file else ()
     return frozenset(word.replace("’", "'") for word in words)
+
+
+def tokenizer_for(lang: str, posts: int, block_posts: int) -> str:
+    """The language whose tokenizer cuts these `posts`.
+
+    A tokenizer takes up to three seconds to load, and a few stray posts are not worth that. The Chinese one
+    would cut Latin words into letters.
+    """
+    return UNKNOWN if lang == "zh" or posts < min(STRAY_POSTS, STRAY_SHARE * block_posts) else lang
 
 
 def languages_of(texts: pd.Series, given: pd.Series) -> np.ndarray:
@@ -107,4 +119,4 @@ def _detect(text: str) -> str:
     except pycld2.error:  # It refuses unassigned code points.
         return UNKNOWN
     lang = _RENAMED.get(found[0][1], found[0][1])
-    return lang if reliable and _spacy_class(lang) else UNKNOWN
+    return lang if reliable and _stop_words_file(lang) else UNKNOWN

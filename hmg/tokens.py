@@ -50,15 +50,16 @@ def clean(texts: pd.Series) -> pd.Series:
     return cleaned.str.replace(_REPOST, "", regex=True).str.replace("’", "'").str.strip()
 
 
-def tokenize(texts: pd.Series, lang: str) -> pd.DataFrame:
+def tokenize(texts: pd.Series, lang: str, cutter: str) -> pd.DataFrame:
     """Return a row per token that is no stop word: `row`, folded `term`, `kind` and `opens` (a sentence).
 
+    Stop words are those of `lang`, and the tokenizer that of the language `cutter`.
     spaCy treats each run between spaces alone, so every distinct run is tokenized only once.
     """
     rows, chunks = split_on_space(texts)
     coded = chunks.dictionary_encode()
     distinct, codes = coded.dictionary.to_pylist(), coded.indices.to_numpy()
-    tokens = [_chunk_tokens(chunk, lang) for chunk in distinct]
+    tokens = [_chunk_tokens(chunk, lang, cutter) for chunk in distinct]
     lengths = np.array([len(found) for found in tokens], dtype=np.int64)
     closes = np.array([chunk[-1] in ".!?:|-" for chunk in distinct], dtype=bool)
     opens = (np.diff(rows, prepend=-1) > 0) | np.roll(closes[codes], 1)
@@ -76,31 +77,30 @@ def tokenize(texts: pd.Series, lang: str) -> pd.DataFrame:
 
 
 @lru_cache(maxsize=200_000)
-def _chunk_tokens(chunk: str, lang: str) -> tuple[Token, ...]:
+def _chunk_tokens(chunk: str, lang: str, cutter: str) -> tuple[Token, ...]:
     tokens: list[Token] = []
     start = 0
     for part in _PARTS.finditer(chunk):
-        tokens += _words(chunk[start : part.start()], lang)
+        tokens += _words(chunk[start : part.start()], lang, cutter)
         start = part.end()
         if part["mention"]:
             tokens.append((fold(part["mention"]), Kind.MENTION))
         elif part["hashtag"]:
             tokens.append((fold(part["hashtag"]), Kind.HASHTAG))
             for piece in _CAMEL.split(part["hashtag"]):
-                tokens += [(term, Kind.CASELESS) for term, _ in _chunk_tokens(piece, lang)]
+                tokens += [(term, Kind.CASELESS) for term, _ in _chunk_tokens(piece, lang, cutter)]
         else:  # Without a dictionary, pairs of characters are the best stand-in for words.
             run = part["unspaced"]
             pairs = (run[i : i + 2] for i in range(max(len(run) - 1, 1)))
             tokens += [(pair, Kind.CASELESS) for pair in pairs if pair not in stop_words(lang)]
-    return (*tokens, *_words(chunk[start:], lang))
+    return (*tokens, *_words(chunk[start:], lang, cutter))
 
 
-def _words(text: str, lang: str) -> Iterator[Token]:
+def _words(text: str, lang: str, cutter: str) -> Iterator[Token]:
     if not _WORD.search(text):
         return
     stops = stop_words(lang)
-    # The Chinese tokenizer would cut Latin words into letters.
-    tokenizer = blank_pipeline("xx" if lang == "zh" else lang).tokenizer
+    tokenizer = blank_pipeline(cutter).tokenizer
     text = text[:MAX_WORD_CHARS]
     # Letters alone are one token unless they are a special case, and asking spaCy costs ten times more.
     is_plain = text.isalpha() and text not in getattr(tokenizer, "rules", ())

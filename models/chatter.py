@@ -15,16 +15,8 @@ from hmg.models.similarity import head_terms, loose_share
 from hmg.models.svm import Examples
 from hmg.relations import accounts
 
-EVENT_FEATURES = (
-    "voices",
-    "cohesion",
-    "burst",
-    "novelty",
-    "first_word",
-    "last_word",
-    "first_entity",
-    "loose",
-)
+SIGNS = ("voices", "cohesion", "burst", "novelty", "last_word", "first_entity")
+EVENT_FEATURES = (*SIGNS, "first_word", "loose")
 MIN_WITNESSES = 1.5
 # A block with fewer posts and fewer hours has no rhythm to stand out from, so `burst` is missing.
 RHYTHM_POSTS, RHYTHM_HOURS = 50, 8.0

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -18,6 +17,7 @@ from hmg.models.arrays import Arrays, prefixed, set_weights, under, weights_of
 from hmg.models.chatter import (
     EVENT_FEATURES,
     MIN_WITNESSES,
+    SIGNS,
     STORM_SCORE,
     event_examples,
     event_features,
@@ -97,7 +97,7 @@ class GraphDetector:
             self.trainer = Trainer(NeighbourEncoder() if encoder is None else encoder, config.trainer)
         self.merger = Judge(config.merge_features, config.merging, capacity=12_000, rising=LIKENESSES)
         self.linker = Judge(config.link_features, config.linking, capacity=4000)
-        self.filter = Judge(config.event_features, config.chatter, capacity=4000)
+        self.filter = Judge(config.event_features, config.chatter, capacity=4000, rising=SIGNS)
 
     @property
     def is_trained(self) -> bool:
@@ -110,7 +110,9 @@ class GraphDetector:
         """Nearly all of the work. Of earlier blocks it needs only term counts, so it can run anywhere."""
         evidence = gather_evidence(posts, history)
         tight = self._tight(self._scene(evidence), max(1, 2 * granularity))
-        found = self._merge(tight, granularity)
+        # The odds are squared, since most pairs score close to 0 or 1.
+        threshold = granularity**2 / (granularity**2 + (1 - granularity) ** 2)
+        found = merging.merge_judged(tight, self.merger, threshold)
         behind = witnesses(posts, evidence, found.members)
         scores = behind.voices / (behind.voices + 1)
         if self.filter.svm:
@@ -151,10 +153,6 @@ class GraphDetector:
 
     def _tight(self, scene: Scene, cut_factor: float) -> Grouping:
         return tight_groups(scene, unit_rows(self._embed(scene)), self.config.tight_cut * cut_factor)
-
-    def _merge(self, tight: Grouping, threshold: float) -> Grouping:
-        merged, groups = merging.merge(tight.groups, partial(merging.similarity, self.merger), threshold)
-        return Grouping(merged[tight.members], groups)
 
     def learn(self, courses: Sequence[Course], seed: int) -> None:
         """Each stage learns from what the stages before it, already updated, make of the blocks."""
@@ -198,7 +196,7 @@ class GraphDetector:
     ) -> Iterator[tuple[Examples, Examples]]:
         """For each variant of one course, in order: examples for the filter and for the linker."""
         for variant, each in tight.items():
-            found, hours = self._merge(each, 0.5), hours_of(variant.posts)
+            found, hours = merging.merge_judged(each, self.merger, 0.5), hours_of(variant.posts)
             labels = group_labels(found.members, variant.labels, len(found.groups))[0]
             behind = witnesses(variant.posts, variant.evidence, found.members)
             witnessed = np.where(behind.accounts >= MIN_WITNESSES, labels, UNKNOWN)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -11,9 +12,9 @@ from hmg.matrices import scale_rows, top_per_row, unit_rows
 from hmg.models.agglomeration import Couples, agglomerate
 from hmg.models.groups import Groups
 from hmg.models.judge import Judge
-from hmg.models.similarity import Pairs
+from hmg.models.similarity import Pairs, head_terms
 from hmg.models.svm import Examples
-from hmg.models.tight import SHARED_TERM_POSTS
+from hmg.models.tight import SHARED_TERM_POSTS, Grouping
 from hmg.neighbours import best_matches
 
 LIKENESSES = (
@@ -29,7 +30,7 @@ MERGE_FEATURES = (
 CANDIDATES = 8
 SEARCH_TERMS = 40
 SIZE_POWER = 0.5
-MIN_HEAD_SHARE = 0.3  # Of a group's posts that hold its most telling word.
+MIN_HEAD_SHARE = 0.25  # Of a group's posts that hold its most telling word.
 EXPLORING_THRESHOLD = 0.25
 NO_PAIRS = (np.zeros(0, np.int64), np.zeros(0, np.int64))
 
@@ -65,10 +66,27 @@ def untaught(pairs: Pairs) -> np.ndarray:
 
 
 def similarity(judge: Judge, pairs: Pairs) -> np.ndarray:
-    """0 where the large side is about nothing: such a heap resembles everything, and would swallow it."""
+    """0 where the large side is a heap, which resembles everything and would swallow it."""
     scores = judge.svm(pairs.features(judge.features)) if judge.svm else untaught(pairs)
-    share = pairs.head_share("word_posts", pairs.large) + SHARED_TERM_POSTS / pairs.groups.sizes[pairs.large]
-    return np.where(share < MIN_HEAD_SHARE, 0, scores)
+    return np.where(_is_heap(pairs.groups, pairs.heads("word_posts")[1])[pairs.large], 0, scores)
+
+
+def _is_heap(groups: Groups, head_shares: np.ndarray) -> np.ndarray:
+    """Whether a group is about nothing: even its most telling word is on few of its posts."""
+    worded = groups.counts["word"].clip(min=1)
+    return (head_shares[:, 0] * (groups.sizes + 1) + SHARED_TERM_POSTS) / worded < MIN_HEAD_SHARE
+
+
+def merge_judged(tight: Grouping, judge: Judge, threshold: float) -> Grouping:
+    """Merge by the learned similarity. A heap falls back into its tight groups, among which are events."""
+    merged, groups = merge(tight.groups, partial(similarity, judge), threshold)
+    freed = _is_heap(groups, head_terms(groups, "word_posts")[1])[merged]
+    if freed.any():
+        merged = np.unique(
+            np.where(freed, len(groups) + np.arange(len(merged)), merged), return_inverse=True
+        )[1]
+        groups = tight.groups.merge(merged)
+    return Grouping(merged[tight.members], groups)
 
 
 def pair_examples(pairs: Pairs, features: np.ndarray, labels: np.ndarray, purity: np.ndarray) -> Examples:

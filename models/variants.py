@@ -11,13 +11,14 @@ import pyarrow.compute as pc
 from hmg.heterograph import CHATTER, UNKNOWN
 from hmg.lists import flatten, gather
 from hmg.models.contract import NOISE, Course, group_labels
-from hmg.models.evidence import Evidence, gather_evidence
+from hmg.models.evidence import Evidence, distinct_counts, gather_evidence
 from hmg.terms import History
 
 MAX_POSTS = 20_000
 SAMPLE_POSTS = 1500
 CELEBRITY_SHARE = 0.3
 NOISE_POSTS = 1200
+BARE_CHANCE = 0.65
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,7 @@ def variants_of(course: Course, count: int, rng: np.random.Generator) -> Iterato
     """For each block with labels: `count` altered samples of it, then the block itself, up to MAX_POSTS.
 
     The samples have events of other sizes and other amounts of chatter. In turn they also have longer
-    posts and no history, a name that several events share, nothing but their words, or posts about nothing.
+    posts and no history, a name that several events share, fewer columns, or posts about nothing.
     """
     history = [memory.counts for memory in course.past]
     for posts, labels in course.blocks:
@@ -49,14 +50,11 @@ def variants_of(course: Course, count: int, rng: np.random.Generator) -> Iterato
             if not known[keep].any():
                 continue
             part, truth = posts[keep].reset_index(drop=True), labels[keep]
+            past = history if turn % 4 == 1 else []
             if turn % 4 == 3:
-                noise = _noise(posts, rng)
-                part = pd.concat([part, noise], ignore_index=True).sort_values("created_at", kind="stable")
-                truth = np.append(truth, np.full(len(noise), NOISE))[part.index]
-                part = _with_hubs(part.reset_index(drop=True), rng)
+                part, truth, past = _among_noise(part, truth, _noise(posts, rng), rng)
             else:
                 part = (_wordy, _with_celebrity, _bare)[turn % 4](part, truth, rng)
-            past = history if turn % 4 == 1 else []
             yield _variant(part, truth, past, rng.uniform(0.9, 1.5), is_whole=False)
         # Labelled posts come first where there is not room for all.
         rows = np.sort(np.argsort(rng.random(len(posts)) - known)[:MAX_POSTS])
@@ -84,7 +82,7 @@ def _wordy(posts: pd.DataFrame, labels: np.ndarray, rng: np.random.Generator) ->
 
 def _noise(posts: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     """Posts of random words. Any two heaps of them look alike, and unless taught they merge into one."""
-    count = min(NOISE_POSTS, 2 * len(posts))
+    count = 2 * min(NOISE_POSTS, 2 * len(posts))
     noise = posts.iloc[rng.integers(len(posts), size=count)].reset_index(drop=True)
     nothing = pd.Series([[]] * count, dtype=posts.words.dtype)
     rows, head = flatten(noise.words)[0], np.exp(rng.uniform(2.5, 5))
@@ -97,19 +95,36 @@ def _noise(posts: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
         entities=gather(rows[named], words.take(named), count),
         hashtags=nothing,
         mentions=nothing,
-        author=pd.Series(index=noise.index, dtype="str"),
+        author=("noise " + noise.index.to_series().astype("str")).where(noise.author.notna()),
     )
+
+
+def _among_noise(
+    posts: pd.DataFrame, labels: np.ndarray, noise: pd.DataFrame, rng: np.random.Generator
+) -> tuple[pd.DataFrame, np.ndarray, History]:
+    """The posts with half of `noise` and two hub names, such as #news; and the other half as history."""
+    today, before = noise[::2], noise[1::2].reset_index(drop=True)
+    both = pd.concat([posts, today], ignore_index=True).sort_values("created_at", kind="stable")
+    labels, both = np.append(labels, np.full(len(today), NOISE))[both.index], both.reset_index(drop=True)
+    for name in ("hub'", "hub''"):
+        share = rng.uniform(0.02, 0.15)
+        both, before = (
+            _with_name(t, np.flatnonzero(rng.random(len(t)) < share), name) for t in (both, before)
+        )
+    return both, labels, [distinct_counts(before)] if rng.random() < 0.5 else []
 
 
 def _bare(posts: pd.DataFrame, labels: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
-    nothing = pd.Series([[]] * len(posts), dtype=posts.words.dtype)
-    return posts.assign(
-        created_at=posts.created_at.where(np.zeros(len(posts), bool)),
-        author=posts.author.where(np.zeros(len(posts), bool)),
-        entities=nothing,
-        hashtags=nothing,
-        mentions=nothing,
-    )
+    """Drop times, users and names, each by chance, so that the lack of one does not stand for the others."""
+    nothing, never = pd.Series([[]] * len(posts), dtype=posts.words.dtype), np.zeros(len(posts), bool)
+    for blanks in (
+        {"created_at": posts.created_at.where(never)},
+        {"author": posts.author.where(never), "mentions": nothing},
+        {"entities": nothing, "hashtags": nothing},
+    ):
+        if rng.random() < BARE_CHANCE:
+            posts = posts.assign(**blanks)
+    return posts
 
 
 def _with_celebrity(posts: pd.DataFrame, labels: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
@@ -118,13 +133,6 @@ def _with_celebrity(posts: pd.DataFrame, labels: np.ndarray, rng: np.random.Gene
     chance = (rng.random(len(kinds)) < CELEBRITY_SHARE) * (kinds >= 0) * rng.uniform(0.1, 0.9, len(kinds))
     named = np.flatnonzero(rng.random(len(posts)) < chance[kind])
     return _with_name(posts, named, "celebrity'")
-
-
-def _with_hubs(posts: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
-    """Put names on posts at random, as #news is."""
-    for name in ("hub'", "hub''"):
-        posts = _with_name(posts, np.flatnonzero(rng.random(len(posts)) < rng.uniform(0.02, 0.15)), name)
-    return posts
 
 
 def _with_name(posts: pd.DataFrame, named: np.ndarray, name: str) -> pd.DataFrame:

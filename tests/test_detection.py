@@ -140,6 +140,13 @@ def test_a_handful_of_posts_is_enough(times):
     assert found.event.fillna("none").tolist() == ["e1"] * 3 + ["e2"] * 3 + ["none"] * 2
 
 
+@pytest.mark.parametrize("lacking", [["author"], ["created_at"], ["author", "created_at"]])
+def test_a_story_in_themes_stays_whole_without_some_columns(days, lacking):
+    day = days[2].assign(text=days[2].text.str.replace(r"@\w+", "", regex=True))
+
+    assert hmg.evaluate(hmg.detect(day.drop(columns=lacking)).assignments, day).mean.ari > 0.9
+
+
 def test_languages_mix_in_one_block():
     stories = [
         story(FLOOD, 20, "2024-05-06T10:00", name="en"),

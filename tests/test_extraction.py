@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from hmg.errors import InputError
 from hmg.extraction import TERM_COLUMNS, ExtractionConfig, extract
+from hmg.languages import stop_words
 from hmg.posts import clean_posts
 
 
@@ -118,3 +119,10 @@ def test_missing_models_say_how_to_get_them(monkeypatch):
         extracted(["hello"], {"text_encoder": "any"})
     with pytest.raises(InputError, match="no language 'english'"):
         ExtractionConfig(lang="english")
+
+
+@pytest.mark.parametrize("lang", ["en", "de", "es", "ar", "zh", "ru"])
+def test_stop_words_are_those_that_spacy_loads(lang):
+    loaded = spacy.util.get_lang_class(lang).Defaults.stop_words
+
+    assert stop_words(lang) == {word.replace("’", "'") for word in loaded}
