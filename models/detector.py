@@ -152,7 +152,10 @@ class GraphDetector:
         return scene.graph.ndata["feat"][:, :-2].numpy()
 
     def _tight(self, scene: Scene, cut_factor: float) -> Grouping:
-        return tight_groups(scene, unit_rows(self._embed(scene)), self.config.tight_cut * cut_factor)
+        embeddings = self._embed(scene)
+        del scene.graph.ndata["feat"]  # A gigabyte for a million posts, as is each copy of the embeddings.
+        embeddings = unit_rows(embeddings)
+        return tight_groups(scene, embeddings, self.config.tight_cut * cut_factor)
 
     def learn(self, courses: Sequence[Course], seed: int) -> None:
         """Each stage learns from what the stages before it, already updated, make of the blocks."""

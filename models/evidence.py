@@ -71,6 +71,7 @@ def gather_evidence(posts: pd.DataFrame, history: History) -> Evidence:
         5 * time_focus(terms["word"].matrix.sign().T.tocsr(), hours_of(distinct).to_numpy()),
     ]
     features = np.stack(columns, axis=1, dtype=np.float32)
+    pa.default_memory_pool().release_unused()  # What text needed is no use to the numeric steps that follow.
     return Evidence(
         original,
         distinct,

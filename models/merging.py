@@ -113,8 +113,9 @@ def merge_examples(
 
     def score(pairs: Pairs) -> np.ndarray:
         tally = pairs.groups.sums["labels"]
-        leading = kinds[tally.argmax(axis=1)]
-        purity = tally.max(axis=1).toarray() / tally.sum(axis=1).clip(min=1)
+        top = top_per_row(tally.sorted_indices(), 1)
+        leading = kinds[(top.sign() @ np.arange(len(kinds))).astype(int)]
+        purity = top.sum(axis=1) / tally.sum(axis=1).clip(min=1)
         features = pairs.features(judge.features)
         if len(counts) > 1 and counts[-1] > 0.8 * counts[-2]:  # The last round added little that is new.
             del seen[-1], counts[-1]

@@ -46,6 +46,7 @@ def build_scene(evidence: Evidence, word_weights: np.ndarray, config: GraphConfi
     vectors = hashed_features(grams_of(evidence.spellings), config.text_width)
     vectors += term_vectors(words.hashes, config.text_width)
     text = unit_rows(words.matrix @ unit_rows(vectors))
+    del vectors
     return Scene(evidence, weighted, heterograph(find_edges(weighted, config), text, evidence.posts))
 
 
