@@ -13,7 +13,6 @@ from hmg.models.groups import Groups
 from hmg.terms import TermCounts
 
 NONE = -1  # In place of a group or event number.
-NOISE = -3  # The label integer of an invented post that is about nothing, unlike even other such posts.
 EXPIRY_HOURS = 96.0
 EXPIRY_BLOCKS = 2
 REMEMBERED_TERMS = 300

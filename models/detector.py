@@ -79,7 +79,7 @@ class DetectorConfig:
     event_features: tuple[str, ...] = EVENT_FEATURES
     use_encoder: bool = True  # Without it, the posts' own text features stand in for its output.
     tight_cut: float = 0.3
-    variants: int = 7  # Altered samples of each labelled block.
+    variants: int = 6  # Altered samples of each labelled block.
 
     def __post_init__(self) -> None:
         unknown = {*self.merge_features, *self.link_features} - set(FEATURES)

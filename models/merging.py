@@ -66,9 +66,13 @@ def untaught(pairs: Pairs) -> np.ndarray:
 
 
 def similarity(judge: Judge, pairs: Pairs) -> np.ndarray:
-    """0 where the large side is a heap, which resembles everything and would swallow it."""
     scores = judge.svm(pairs.features(judge.features)) if judge.svm else untaught(pairs)
-    return np.where(_is_heap(pairs.groups, pairs.heads("word_posts")[1])[pairs.large], 0, scores)
+    return np.where(_ruled_out(pairs), 0, scores)
+
+
+def _ruled_out(pairs: Pairs) -> np.ndarray:
+    """A heap resembles everything and would swallow it. Sites are too rare in labelled data to be learned."""
+    return _is_heap(pairs.groups, pairs.heads("word_posts")[1])[pairs.large] | pairs.at_two_sites()
 
 
 def _is_heap(groups: Groups, head_shares: np.ndarray) -> np.ndarray:
@@ -93,7 +97,7 @@ def pair_examples(pairs: Pairs, features: np.ndarray, labels: np.ndarray, purity
     """The pairs whose two groups have labels. Errors between large groups cost more, so they weigh more."""
     large, small, sizes = pairs.large, pairs.small, pairs.groups.sizes
     matches = (labels[large] == labels[small]) & (labels[small] >= 0) & (purity[large] * purity[small] > 0.25)
-    known = (labels[large] != UNKNOWN) & (labels[small] != UNKNOWN)
+    known = (labels[large] != UNKNOWN) & (labels[small] != UNKNOWN) & ~_ruled_out(pairs)
     weights = (sizes[large] * sizes[small]) ** SIZE_POWER
     # Labels do not say whether two groups of chatter are about the same thing.
     known &= (labels[large] != CHATTER) | (labels[small] != CHATTER)
@@ -124,7 +128,7 @@ def merge_examples(
         if guided:
             same = (leading[pairs.large] == leading[pairs.small]) & (leading[pairs.small] >= 0)
             return np.where(same, 0.3 + np.nan_to_num(pairs.centroid_cosine("word")), 0.1)
-        return judge.svm(features) if judge.svm else untaught(pairs)
+        return np.where(_ruled_out(pairs), 0, judge.svm(features) if judge.svm else untaught(pairs))
 
     # Column 0 is UNKNOWN and stays empty, so it leads only in a group with no label.
     known = labels != UNKNOWN

@@ -16,6 +16,7 @@ from hmg.models.groups import Groups
 MINUTES_PER_YEAR = 525_600
 EARTH_RADIUS_KM = 6371.0
 HEAD_TERMS = 4
+SITE_POSTS, SITE_KM, APART_KM = 4, 1.0, 50.0
 Result = TypeVar("Result")
 
 
@@ -122,14 +123,26 @@ class Pairs:
         spread = self.groups.spread_hours()
         return np.log1p(self.gap_hours / (1 + spread[self.large] + spread[self.small]))
 
-    def place(self) -> np.ndarray:
-        """1 within 100 m, falling with the log of the distance between mean places to 0 at the antipode."""
+    @cached_property
+    def gap_km(self) -> np.ndarray:
         counts, points = self.groups.counts["place"], unit_rows(self.groups.sums["place"])
         both = counts[self.large] * counts[self.small] > 0
         chord = np.linalg.norm(points[self.large[both]] - points[self.small[both]], axis=1)
         km = np.full(len(both), np.nan)
         km[both] = 2 * EARTH_RADIUS_KM * np.arcsin((chord / 2).clip(max=1))
-        return 1 - np.log((10 * km).clip(min=1)) / np.log(10 * np.pi * EARTH_RADIUS_KM)
+        return km
+
+    def place(self) -> np.ndarray:
+        """1 within 100 m, falling with the log of the distance between mean places to 0 at the antipode."""
+        return 1 - np.log((10 * self.gap_km).clip(min=1)) / np.log(10 * np.pi * EARTH_RADIUS_KM)
+
+    def at_two_sites(self) -> np.ndarray:
+        """Whether each group was posted from one spot, and the two lie far apart."""
+        counts = self.groups.counts["place"]
+        length = np.linalg.norm(self.groups.sums["place"], axis=1) / counts.clip(min=1)
+        spread_km = EARTH_RADIUS_KM * np.sqrt(2 * (1 - length).clip(min=0))
+        on_site = (counts >= SITE_POSTS) & (counts > self.groups.sizes / 2) & (spread_km < SITE_KM)
+        return on_site[self.large] & on_site[self.small] & (self.gap_km > APART_KM)
 
     def own_place(self) -> np.ndarray:
         """`place`, where most posts of both groups have one. Stray geotags only show where authors are."""

@@ -6,18 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from hmg.heterograph import CHATTER, UNKNOWN
 from hmg.lists import flatten, gather
-from hmg.models.contract import NOISE, Course, group_labels
-from hmg.models.evidence import Evidence, distinct_counts, gather_evidence
+from hmg.models.contract import Course, group_labels
+from hmg.models.evidence import Evidence, gather_evidence
 from hmg.terms import History
 
 MAX_POSTS = 20_000
 SAMPLE_POSTS = 1500
 CELEBRITY_SHARE = 0.3
-NOISE_POSTS = 1200
 BARE_CHANCE = 0.65
 
 
@@ -34,7 +32,7 @@ def variants_of(course: Course, count: int, rng: np.random.Generator) -> Iterato
     """For each block with labels: `count` altered samples of it, then the block itself, up to MAX_POSTS.
 
     The samples have events of other sizes and other amounts of chatter. In turn they also have longer
-    posts and no history, a name that several events share, fewer columns, or posts about nothing.
+    posts and no history, a name that several events share, or fewer columns.
     """
     history = [memory.counts for memory in course.past]
     for posts, labels in course.blocks:
@@ -46,15 +44,12 @@ def variants_of(course: Course, count: int, rng: np.random.Generator) -> Iterato
             share = min(1, SAMPLE_POSTS / max((labels != CHATTER).sum(), 1)) * np.exp(rng.uniform(-2, 0))
             chance = share * np.exp(rng.normal(0, 0.7, len(kinds)))
             chance[kinds == CHATTER] = min(share * rng.choice([0, 0.1, 0.4, 1.5]), MAX_POSTS / len(posts))
-            keep = rng.random(len(posts)) < chance[kind] * (2 if turn % 4 == 1 else 1)
+            keep = rng.random(len(posts)) < chance[kind] * (2 if turn % 3 == 1 else 1)
             if not known[keep].any():
                 continue
             part, truth = posts[keep].reset_index(drop=True), labels[keep]
-            past = history if turn % 4 == 1 else []
-            if turn % 4 == 3:
-                part, truth, past = _among_noise(part, truth, _noise(posts, rng), rng)
-            else:
-                part = (_wordy, _with_celebrity, _bare)[turn % 4](part, truth, rng)
+            part = (_wordy, _with_celebrity, _bare)[turn % 3](part, truth, rng)
+            past = history if turn % 3 == 1 else []
             yield _variant(part, truth, past, rng.uniform(0.9, 1.5), is_whole=False)
         # Labelled posts come first where there is not room for all.
         rows = np.sort(np.argsort(rng.random(len(posts)) - known)[:MAX_POSTS])
@@ -80,40 +75,6 @@ def _wordy(posts: pd.DataFrame, labels: np.ndarray, rng: np.random.Generator) ->
     return posts.assign(words=gather(rows, pa.concat_arrays([words, padding]), len(posts)))
 
 
-def _noise(posts: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
-    """Posts of random words. Any two heaps of them look alike, and unless taught they merge into one."""
-    count = 2 * min(NOISE_POSTS, 2 * len(posts))
-    noise = posts.iloc[rng.integers(len(posts), size=count)].reset_index(drop=True)
-    nothing = pd.Series([[]] * count, dtype=posts.words.dtype)
-    rows, head = flatten(noise.words)[0], np.exp(rng.uniform(2.5, 5))
-    ranks = (head * rng.pareto(0.5, len(rows))).clip(max=1e9).astype(np.int64)  # Zipf's law.
-    words = pa.array(ranks + 1000).cast(pa.string())
-    words = pc.binary_join_element_wise("w", words, "")
-    named = np.flatnonzero(ranks % 5 < rng.integers(2))
-    return noise.assign(
-        words=gather(rows, words, count),
-        entities=gather(rows[named], words.take(named), count),
-        hashtags=nothing,
-        mentions=nothing,
-        author=("noise " + noise.index.to_series().astype("str")).where(noise.author.notna()),
-    )
-
-
-def _among_noise(
-    posts: pd.DataFrame, labels: np.ndarray, noise: pd.DataFrame, rng: np.random.Generator
-) -> tuple[pd.DataFrame, np.ndarray, History]:
-    """The posts with half of `noise` and two hub names, such as #news; and the other half as history."""
-    today, before = noise[::2], noise[1::2].reset_index(drop=True)
-    both = pd.concat([posts, today], ignore_index=True).sort_values("created_at", kind="stable")
-    labels, both = np.append(labels, np.full(len(today), NOISE))[both.index], both.reset_index(drop=True)
-    for name in ("hub'", "hub''"):
-        share = rng.uniform(0.02, 0.15)
-        both, before = (
-            _with_name(t, np.flatnonzero(rng.random(len(t)) < share), name) for t in (both, before)
-        )
-    return both, labels, [distinct_counts(before)] if rng.random() < 0.5 else []
-
-
 def _bare(posts: pd.DataFrame, labels: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
     """Drop times, users and names, each by chance, so that the lack of one does not stand for the others."""
     nothing, never = pd.Series([[]] * len(posts), dtype=posts.words.dtype), np.zeros(len(posts), bool)
@@ -132,13 +93,9 @@ def _with_celebrity(posts: pd.DataFrame, labels: np.ndarray, rng: np.random.Gene
     kinds, kind = np.unique(labels, return_inverse=True)
     chance = (rng.random(len(kinds)) < CELEBRITY_SHARE) * (kinds >= 0) * rng.uniform(0.1, 0.9, len(kinds))
     named = np.flatnonzero(rng.random(len(posts)) < chance[kind])
-    return _with_name(posts, named, "celebrity'")
-
-
-def _with_name(posts: pd.DataFrame, named: np.ndarray, name: str) -> pd.DataFrame:
     columns = {}
     for column in ("words", "entities"):
         rows, terms = flatten(posts[column])
-        terms = pa.concat_arrays([terms, pa.repeat(name, len(named))])
+        terms = pa.concat_arrays([terms, pa.repeat("celebrity'", len(named))])
         columns[column] = gather(np.append(rows, named), terms, len(posts))
     return posts.assign(**columns)
