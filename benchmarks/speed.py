@@ -12,7 +12,7 @@ import pandas as pd
 
 from benchmarks.corpora import TWEETS, Places
 from benchmarks.pages import put_tables
-from benchmarks.timing import Stopwatch
+from benchmarks.timing import Cost, Stopwatch
 
 SIZES = {"small": 1000, "large": 100_000}
 EXPORT_POSTS, DAY_POSTS, MILLION = 200_000, 2000, 1_000_000
@@ -27,6 +27,12 @@ FEATURES = {
     "evaluate": ("evaluate {size}-run --labels {size}.csv", "hmg.evaluate('{size}-py-run', posts)"),
     "events": ("events {size}-run", "hmg.list_events('{size}-py-run')"),
     "report": ("report {size}-run", "hmg.report('{size}-py-run')"),
+}
+BLOCKS = {
+    "100,000 distinct posts": "ordinary",
+    "1,000,000 distinct posts": "million",
+    "100,000 copies of one post": "copies",
+    "100,000 posts with one hashtag": "hashtag",
 }
 READER = "from pathlib import Path; from hmg.pipeline.reading import read_posts\n"
 
@@ -125,21 +131,19 @@ for day in (days[0][:500], max(days, key=len)):  # Large blocks compile code of 
     return pd.DataFrame(rows).T.rename_axis(f"{posts:,} English tweets")
 
 
-def scaling(watch: Stopwatch) -> pd.DataFrame:
-    inputs = {
-        "100,000 distinct posts": "ordinary",
-        "1,000,000 distinct posts": "million",
-        "100,000 copies of one post": "copies",
-        "100,000 posts with one hashtag": "hashtag",
-    }
-    costs = {
+def blocks(watch: Stopwatch) -> dict[str, Cost]:
+    return {
         name: watch.command(name, "detect", f"{name}.parquet", "-o", f"{name}-run")
-        for name in inputs.values()
+        for name in BLOCKS.values()
     }
+
+
+def scaling(watch: Stopwatch) -> pd.DataFrame:
+    costs = blocks(watch)
     from benchmarks.scores import scores_of  # Not before: a child's peak memory starts from its parent's.
 
     rows, base = {}, costs["ordinary"]
-    for title, name in inputs.items():
+    for title, name in BLOCKS.items():
         cost = costs[name]
         ratios = f"{cost.seconds / base.seconds:.2f}x, {cost.gigabytes / base.gigabytes:.1f}x"
         rows[title] = {"cost": str(cost), "against the first": ratios}
@@ -220,8 +224,9 @@ def main(places: Places) -> None:
         with multiprocessing.get_context("spawn").Pool(1) as pool:  # A child's peak memory starts from ours.
             pool.apply(write_inputs, [places])
     watch = Stopwatch(places.work)
-    tables = {"latencies": latencies(watch, places), "features": features(watch), "reading": reading(watch)}
-    tables |= {"stages": stages(watch), "rivals": rivals(watch, places)}
+    blocks(watch)
+    tables = {"rivals": rivals(watch, places), "latencies": latencies(watch, places)}
+    tables |= {"features": features(watch), "reading": reading(watch), "stages": stages(watch)}
     put_tables(tables | {"scaling": scaling(watch)})
 
 

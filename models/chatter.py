@@ -22,7 +22,8 @@ MIN_WITNESSES = 1.5
 RHYTHM_POSTS, RHYTHM_HOURS = 50, 8.0
 STORM_ACCOUNTS = 10
 STORM_WORDS = 3
-STORM_SCORE = 0.55
+FEW_WITNESSES = 3
+PASSING_SCORE = 0.55
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,14 @@ def witnesses(posts: pd.DataFrame, evidence: Evidence, members: np.ndarray) -> W
     stormy = (copies >= STORM_ACCOUNTS) & (np.diff(evidence.terms["word"].matrix.indptr) >= STORM_WORDS)
     storm = np.bincount(members, copies * stormy) > np.bincount(members, copies) / 2
     return Witnesses(effective.to_numpy(), np.bincount(members, 1 + np.log(copies)), storm)
+
+
+def named_by_few(groups: Groups, behind: Witnesses) -> np.ndarray:
+    """In a tiny block, whether several accounts, each in its own words, speak of one name."""
+    if groups.sizes.sum() >= RHYTHM_POSTS:
+        return np.zeros(len(groups), bool)
+    enough = np.minimum(behind.accounts.round(), groups.sizes) >= FEW_WITNESSES
+    return enough & (head_terms(groups, "entity_posts")[1][:, 0] > 0.5)
 
 
 def event_features(

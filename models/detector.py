@@ -17,10 +17,11 @@ from hmg.models.arrays import Arrays, prefixed, set_weights, under, weights_of
 from hmg.models.chatter import (
     EVENT_FEATURES,
     MIN_WITNESSES,
+    PASSING_SCORE,
     SIGNS,
-    STORM_SCORE,
     event_examples,
     event_features,
+    named_by_few,
     witnesses,
 )
 from hmg.models.contract import (
@@ -120,8 +121,8 @@ class GraphDetector:
                 evidence, found.members, found.groups, behind.voices, self.filter.features
             )
             scores = self.filter.svm(features)
-        # The filter sees a storm as a single post, and labelled corpora hold too few to teach it better.
-        scores = np.maximum(scores, STORM_SCORE * behind.storm)
+        # Labelled corpora hold too few storms and tiny blocks to teach the filter about them.
+        scores = np.maximum(scores, PASSING_SCORE * (behind.storm | named_by_few(found.groups, behind)))
         scores[behind.accounts < MIN_WITNESSES] = 0
         members = found.members[evidence.original]
         return Candidates(members, scores, found.groups, evidence.counts, hours_of(posts).min())
