@@ -2,7 +2,8 @@
 
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -33,8 +34,9 @@ class System:
     config: dict[str, Any] = field(default_factory=dict)
     window: int | None = None
     attention: bool = True
-    spacy: bool = False  # For English. There is no French pipeline among the pinned tools.
+    spacy: bool = False  # For English only.
     true_k: bool = False
+    last_block: int = 99
 
 
 def _paper(
@@ -43,21 +45,25 @@ def _paper(
     return System("paper", {"trainer": trainer}, window, attention, spacy, true_k=True)
 
 
+def _short(**options: Any) -> System:
+    return replace(_paper(**options), last_block=11)
+
+
 def _merging_without(*prefixes: str) -> System:
     return System(config={"merge_features": [f for f in MERGE_FEATURES if not f.startswith(prefixes)]})
 
 
 TRIPLET_ONLY = {"affinity_weight": 0.0, "alignment_weight": 0.0}
+NO_SPACY = "paper without the spaCy model"
 KPGNN = "triplet-only GAT (KPGNN's design)"
 PAPER_ABLATIONS = {
-    "no affinity": _paper(affinity_weight=0.0),
-    "no alignment": _paper(alignment_weight=0.0),
-    "neither loss": _paper(**TRIPLET_ONLY),
-    "no attention": _paper(attention=False),
-    "no spaCy model": _paper(spacy=False),
-    **{f"window {window}": _paper(window=window) for window in (2, 6)},
-    **{f"sigma {sigma}": _paper(sigma=sigma) for sigma in (0.1, 10)},
-    **{f"batch {posts}": _paper(batch_posts=posts) for posts in (250, 500)},
+    "the preset": _short(),
+    "no affinity": _short(affinity_weight=0.0),
+    "no alignment": _short(alignment_weight=0.0),
+    "no attention": _short(attention=False),
+    "window 6": _short(window=6),
+    **{f"sigma {sigma}": _short(sigma=sigma) for sigma in (0.1, 10)},
+    "batch 250": _short(batch_posts=250),
 }
 VIEW_ABLATIONS = {
     "merging without words": _merging_without("word"),
@@ -70,6 +76,7 @@ SYSTEMS = {
     "default": System(true_k=True),
     "no encoder": System(config={"use_encoder": False}),
     "paper": _paper(),
+    NO_SPACY: _paper(spacy=False),
     "similarity": System("similarity"),
     KPGNN: _paper(attention=False, **TRIPLET_ONLY),
     **PAPER_ABLATIONS,
@@ -80,13 +87,19 @@ MET_UNSEEN = {"English": ["French", "headlines"], "French": ["English"], "chatte
 
 def training(places: Places, name: str, corpus: str, seed: int) -> Iterator[pd.DataFrame]:
     system, labelled = SYSTEMS[name], scored_part(places.posts(corpus), corpus)
+    labelled = labelled[labelled.block <= system.last_block]
+    source = (
+        spacy_corpus(places, system.last_block)
+        if system.spacy and corpus == "English"
+        else places.file(corpus)
+    )
     folder = places.work / "trainings" / f"{name}, {corpus}, {seed}"
     predictions, embeddings = folder / "predictions.parquet", folder / "embeddings.parquet"
     folder.mkdir(parents=True, exist_ok=True)
     with seeded(seed):
         encoder = None if system.attention else CombinedGAT(features=302)
     hmg.train(
-        places.work / "spacy" if system.spacy and corpus == "English" else places.file(corpus),
+        source,
         folder / "model",
         preset=system.preset,
         config=system.config,
@@ -109,9 +122,12 @@ def training(places: Places, name: str, corpus: str, seed: int) -> Iterator[pd.D
         yield table.assign(system=f"trained on {corpus}", corpus=other, seed=seed)
 
 
-def spacy_corpus(places: Places) -> None:
-    if not (places.work / "spacy" / "manifest.json").exists():
-        hmg.preprocess(places.file("English"), places.work / "spacy", spacy_model=places.spacy_model)
+def spacy_corpus(places: Places, last_block: int) -> Path:
+    folder = places.work / f"spacy to block {last_block}"
+    if not (folder / "manifest.json").exists():
+        posts = places.posts("English").query("block <= @last_block")
+        hmg.preprocess(posts, folder, spacy_model=places.spacy_model)
+    return folder
 
 
 def shipped(places: Places) -> Iterator[pd.DataFrame]:

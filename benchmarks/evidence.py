@@ -32,10 +32,10 @@ def jobs() -> Iterator[Job]:
     yield (detectors.shipped,)
     for corpus in TWEETS:
         yield from ((baselines.by_words, name, corpus) for name in (baselines.LINKAGE, baselines.FIRST_STORY))
-        yield baselines.by_embeddings, corpus
-        for name in (detectors.KPGNN, "similarity", *detectors.VIEW_ABLATIONS):
-            yield detectors.training, name, corpus, 0
-    yield from ((detectors.training, name, "English", 0) for name in detectors.PAPER_ABLATIONS)
+        yield from ((detectors.training, name, corpus, 0) for name in (detectors.KPGNN, "similarity"))
+    yield baselines.by_embeddings, "English"
+    for name in (detectors.NO_SPACY, *detectors.PAPER_ABLATIONS, *detectors.VIEW_ABLATIONS):
+        yield detectors.training, name, "English", 0
     yield from ((losses.compare, graph, 0) for graph in losses.GRAPHS)
 
 
@@ -67,8 +67,9 @@ def main() -> None:
 
     missing = [job for job in jobs() if not file_of(job, places).exists()]
     chosen = [job for job in missing if re.search(args.only, name_of(job))]
-    if any(job[0] is detectors.training and detectors.SYSTEMS[job[1]].spacy for job in chosen):
-        detectors.spacy_corpus(places)
+    systems = [detectors.SYSTEMS[job[1]] for job in chosen if job[0] is detectors.training]
+    for last_block in {system.last_block for system in systems if system.spacy}:
+        detectors.spacy_corpus(places, last_block)
     os.environ |= {"OMP_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "1"}
     with ProcessPoolExecutor(args.processes, multiprocessing.get_context("spawn")) as pool:
         list(pool.map(run, chosen, [places] * len(chosen)))

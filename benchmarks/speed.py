@@ -99,13 +99,13 @@ def reading(watch: Stopwatch) -> pd.DataFrame:
 def rivals(watch: Stopwatch, places: Places) -> pd.DataFrame:
     file = places.file("English")
     setup = f"""
-from benchmarks.baselines import ENCODERS, linkage, without_links
+from benchmarks.baselines import ENCODER, linkage, without_links
 days = [without_links(day.text) for _, day in pd.read_parquet({str(file)!r}).groupby("block")]
 """
     warm = """
 from bertopic import BERTopic
 from sentence_transformers import SentenceTransformer
-encoder = SentenceTransformer(ENCODERS["English"])
+encoder = SentenceTransformer(ENCODER)
 for day in (days[0][:500], max(days, key=len)):  # Large blocks compile code of their own.
     BERTopic(embedding_model=encoder).fit(day)
 """
@@ -209,10 +209,7 @@ detection.workers_at = lambda _: contextlib.nullcontext(Workers(submit))
     shares = {"workers: extraction, graph, encoder, groups, chatter": "sum(spent)"}
     shares["the calling process: reading, links, names, writing"] = "time.perf_counter() - start - sum(spent)"
     scale = MILLION / (2 * SIZES["large"])
-    seconds = {
-        name: watch.python(name, call.format(share), setup, threads=1).seconds
-        for name, share in shares.items()
-    }
+    seconds = {name: watch.python(name, call.format(share), setup).seconds for name, share in shares.items()}
     return pd.DataFrame(
         {"core seconds per million posts": {name: round(scale * each) for name, each in seconds.items()}}
     ).rename_axis("where")
@@ -223,10 +220,10 @@ def main(places: Places) -> None:
     if not (places.work / "inputs written").exists():
         with multiprocessing.get_context("spawn").Pool(1) as pool:  # A child's peak memory starts from ours.
             pool.apply(write_inputs, [places])
-    watch = Stopwatch(places.work)
+    watch, one = Stopwatch(places.work), Stopwatch(places.work, threads=1)
     blocks(watch)
-    tables = {"rivals": rivals(watch, places), "latencies": latencies(watch, places)}
-    tables |= {"features": features(watch), "reading": reading(watch), "stages": stages(watch)}
+    tables = {"rivals": rivals(watch, places), "latencies": latencies(one, places)}
+    tables |= {"features": features(one), "reading": reading(one), "stages": stages(one)}
     put_tables(tables | {"scaling": scaling(watch)})
 
 

@@ -10,7 +10,7 @@ from sklearn.manifold import TSNE
 
 from benchmarks import assignment, baselines, losses
 from benchmarks.corpora import FILES, TUNED_ON, TWEETS, Places
-from benchmarks.detectors import KPGNN, PAPER_ABLATIONS, SYSTEMS, VIEW_ABLATIONS
+from benchmarks.detectors import KPGNN, NO_SPACY, PAPER_ABLATIONS, SYSTEMS, VIEW_ABLATIONS
 from benchmarks.pages import DOCS, put_tables
 from benchmarks.scores import MEAN
 
@@ -118,9 +118,9 @@ def publish(scores: pd.DataFrame, places: Places) -> None:
     quoted, first = published(blocks, places), means[means.seed == 0]
     means = pd.concat([means, quoted.groupby(["system", "corpus"], as_index=False).ari.mean()])
     unknown_k = ["default", "paper", "similarity", KPGNN, baselines.LINKAGE, baselines.FIRST_STORY]
-    unknown_k.append(baselines.BERTOPIC)
+    unknown_k += [baselines.BERTOPIC, NO_SPACY]
     true_k = [*(f"{name}, true k" for name in ("default", "paper", KPGNN)), baselines.KMEANS, PUBLISHED]
-    ablations = ["paper", *PAPER_ABLATIONS]
+    ablations = [*PAPER_ABLATIONS]
     with_true_k = by_corpus(first, [f"{name}, true k" for name in ablations], ["English"], AGREEMENT)
     with_true_k = with_true_k.set_axis(ablations)
     shipped = means[means.stream_ari.notna() & ~means.system.isin([*SYSTEMS, *unknown_k, *true_k])]
@@ -143,7 +143,7 @@ def publish(scores: pd.DataFrame, places: Places) -> None:
         "paper ablations": pd.concat(
             [by_corpus(first, ablations, ["English"], AGREEMENT), with_true_k.add_suffix(", true k")], axis=1
         ).rename(columns=lambda name: name.removeprefix("English ")).rename_axis(""),
-        "views": by_corpus(first, ["default", *VIEW_ABLATIONS], TWEETS, {"ami": "AMI", "ari": "ARI"}),
+        "views": by_corpus(first, ["default", *VIEW_ABLATIONS], ["English"], some),
         "encoder": encoder_gain(means),
         "losses": by_corpus(means, every_loss, list(losses.GRAPHS), {"nmi": "NMI", "ari": "ARI"}),
         "assignment": by_corpus(means, list(assignment.SETTINGS), svms, {"accuracy": ""}),

@@ -32,28 +32,23 @@ class Cost:
 class Stopwatch:
     """Processes run in `folder`, which also keeps each named cost, so that it is measured once."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.file = folder, folder / "costs.json"
+    def __init__(self, folder: Path, threads: int | None = None) -> None:
+        self.folder, self.file = folder, folder / f"costs on {threads or 'all'} cores.json"
+        self.variables = {"PYTHONPATH": str(ROOT)} | ({"OMP_NUM_THREADS": str(threads)} if threads else {})
         self.costs = json.loads(self.file.read_text()) if self.file.exists() else {}
 
     def command(self, name: str, *arguments: object) -> Cost:
         """The whole process."""
         return self._measure(name, ["-m", "hmg.cli", *map(str, arguments)], times_itself=False)
 
-    def python(self, name: str, statement: str, setup: str = "", threads: int | None = None) -> Cost:
+    def python(self, name: str, statement: str, setup: str = "") -> Cost:
         """`statement` alone, after imports and `setup`. It may set `seconds` to time only a part."""
         program = _PROGRAM.format(setup=setup, statement=statement)
-        return self._measure(name, ["-c", program], times_itself=True, threads=threads)
+        return self._measure(name, ["-c", program], times_itself=True)
 
-    def _measure(
-        self, name: str, arguments: list[str], *, times_itself: bool, threads: int | None = None
-    ) -> Cost:
+    def _measure(self, name: str, arguments: list[str], *, times_itself: bool) -> Cost:
         if name not in self.costs:
-            variables = (
-                os.environ
-                | {"PYTHONPATH": str(ROOT)}
-                | ({"OMP_NUM_THREADS": str(threads)} if threads else {})
-            )
+            variables = os.environ | self.variables
             start = time.perf_counter()
             with subprocess.Popen(
                 [sys.executable, *arguments],

@@ -1,5 +1,6 @@
 """Optional pretrained models: a spaCy pipeline's entities and vectors, or a sentence encoder's vectors."""
 
+import sys
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -50,10 +51,13 @@ def spacy_annotations(texts: list[str], name: str) -> tuple[list[list[str]] | No
 def _sentence_encoder(name: str) -> Any:
     try:
         from sentence_transformers import SentenceTransformer
+        from transformers.utils.logging import disable_progress_bar
     except ImportError as error:
         raise InputError(
             'A text encoder needs sentence-transformers. In the hmg folder, run `pip install ".[encoders]"`.'
         ) from error
+    if not sys.stderr.isatty():
+        disable_progress_bar()
     try:
         return SentenceTransformer(name, device="cpu", model_kwargs={"use_safetensors": True})
     except (OSError, ValueError) as error:

@@ -11,7 +11,7 @@ from torch import nn
 from hmg.blocks import hours_of
 from hmg.errors import InputError
 from hmg.heterograph import UNKNOWN
-from hmg.matrices import unit_rows
+from hmg.matrices import distinct_pairs, unit_rows
 from hmg.models import merging
 from hmg.models.arrays import Arrays, prefixed, set_weights, under, weights_of
 from hmg.models.chatter import (
@@ -46,7 +46,7 @@ from hmg.models.tight import Grouping, Scene, build_scene, tight_groups
 from hmg.models.trainer import Trainer, TrainerConfig, embed, seeded
 from hmg.models.variants import Variant, variants_of
 from hmg.models.word_weights import WordWeights
-from hmg.relations import GraphConfig
+from hmg.relations import COMBINED, GraphConfig
 from hmg.terms import History
 
 # Of the learning rates, once there is something to keep. It is low because the judges' stored examples
@@ -110,7 +110,7 @@ class GraphDetector:
     def find(self, posts: pd.DataFrame, history: History, granularity: float) -> Candidates:
         """Nearly all of the work. Of earlier blocks it needs only term counts, so it can run anywhere."""
         evidence = gather_evidence(posts, history)
-        tight = self._tight(self._scene(evidence), max(1, 2 * granularity))
+        tight = self._tight(evidence, max(1, 2 * granularity))
         # The odds are squared, since most pairs score close to 0 or 1.
         threshold = granularity**2 / (granularity**2 + (1 - granularity) ** 2)
         found = merging.merge_judged(tight, self.merger, threshold)
@@ -152,11 +152,13 @@ class GraphDetector:
             return embed(self.trainer.encoder, scene.graph)
         return scene.graph.ndata["feat"][:, :-2].numpy()
 
-    def _tight(self, scene: Scene, cut_factor: float) -> Grouping:
-        embeddings = self._embed(scene)
-        del scene.graph.ndata["feat"]  # A gigabyte for a million posts, as is each copy of the embeddings.
+    def _tight(self, evidence: Evidence, cut_factor: float) -> Grouping:
+        scene = self._scene(evidence)
+        embeddings, weighted = self._embed(scene), scene.weighted
+        couples = distinct_pairs(*(ends.numpy() for ends in scene.graph.edges(etype=COMBINED)))
+        del scene  # The graph of a million posts takes two gigabytes.
         embeddings = unit_rows(embeddings)
-        return tight_groups(scene, embeddings, self.config.tight_cut * cut_factor)
+        return tight_groups(evidence, weighted, embeddings, couples, self.config.tight_cut * cut_factor)
 
     def learn(self, courses: Sequence[Course], seed: int) -> None:
         """Each stage learns from what the stages before it, already updated, make of the blocks."""
@@ -173,7 +175,7 @@ class GraphDetector:
             for graph, variant in zip(graphs, whole):
                 graph.ndata["label"] = torch.from_numpy(variant.labels)
             self.trainer.fit(graphs, seed=seed, rate_factor=rate)
-        tight = {variant: self._tight(self._scene(variant.evidence), variant.cut_factor) for variant in every}
+        tight = {variant: self._tight(variant.evidence, variant.cut_factor) for variant in every}
         self._learn_merging(tight, rng)
         examples = [
             pair

@@ -57,14 +57,11 @@ class NeighbourEncoder(nn.Module):
         for name in RELATIONS:
             output, attention = self.gats[name](plain[name], statistics, get_attention=True)
             hidden[name] = elu(output.flatten(1))
-            features = _edge_features(plain[name], weights[name], graph.ndata["hours"])
-            if name == COMBINED:
-                for relation in TERM_RELATIONS:
-                    blank = torch.zeros_like(weights[name])
-                    features.append(blank.index_put((places[relation],), weights[relation].sqrt()))
-            logits = (
-                3 * self.edge_scores[name](torch.stack(features, dim=1)) + (attention.mean(1) + 1e-9).log()
+            parts = [(places[part], weights[part]) for part in TERM_RELATIONS if name == COMBINED]
+            logits = 3 * self.edge_scores[name](
+                _edge_features(plain[name], weights[name], graph.ndata["hours"], parts)
             )
+            logits = logits + (attention.mean(1) + 1e-9).log()
             shares[name] = dgl.ops.edge_softmax(plain[name], logits)
         context = self.attention(
             hidden[COMBINED],
@@ -73,11 +70,11 @@ class NeighbourEncoder(nn.Module):
         )
         trust = self.trust(context).softmax(dim=1)
 
-        *parts, mixed = (
+        *trusted, mixed = (
             dgl.ops.e_mul_v(plain[name], shares[name], trust[:, at, None])
             for at, name in enumerate(RELATIONS)
         )
-        for name, part in zip(TERM_RELATIONS, parts):
+        for name, part in zip(TERM_RELATIONS, trusted):
             mixed = mixed.index_add(0, places[name], part)
         return mixed, trust[:, -1:] + 1e-4
 
@@ -90,17 +87,28 @@ def _places_in_combined(plain: dict[str, DGLGraph]) -> dict[str, Tensor]:
 
 
 def _statistics(graph: DGLGraph, weights: Tensor) -> Tensor:
-    blank, targets = torch.zeros(graph.num_nodes()), graph.edges()[1]
+    blank, (sources, targets) = torch.zeros(graph.num_nodes()), graph.edges()
+    # DGL would build and keep another copy of the edges for each kind of degree.
+    inward, outward = (torch.bincount(ends, minlength=len(blank)) for ends in (targets, sources))
     columns = [
-        graph.in_degrees().log1p() / 3,
-        graph.out_degrees().log1p() / 3,
-        blank.index_add(0, targets, weights) / graph.in_degrees().clamp(min=1),
+        inward.log1p() / 3,
+        outward.log1p() / 3,
+        blank.index_add(0, targets, weights) / inward.clamp(min=1),
         blank.scatter_reduce(0, targets, weights, "amax"),
     ]
     return torch.stack(columns, dim=1)
 
 
-def _edge_features(graph: DGLGraph, weights: Tensor, hours: Tensor) -> list[Tensor]:
+def _edge_features(
+    graph: DGLGraph, weights: Tensor, hours: Tensor, parts: list[tuple[Tensor, Tensor]]
+) -> Tensor:
+    """(edges, 3 + parts): weight, nearness in time, and the weights of `parts` at their places."""
     sources, targets = graph.edges()
     gap = (hours[sources] - hours[targets]).abs().nan_to_num(nan=2.0)  # An unknown gap counts as middling.
-    return [weights.sqrt(), torch.exp(-gap / 0.5), torch.exp(-gap / 4)]
+    table = torch.zeros(len(weights), 3 + len(parts))
+    table[:, 0] = weights.sqrt()
+    table[:, 1] = torch.exp(-gap / 0.5)
+    table[:, 2] = torch.exp(-gap / 4)
+    for column, (places, part) in enumerate(parts, 3):
+        table[places, column] = part.sqrt()
+    return table

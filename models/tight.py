@@ -8,11 +8,11 @@ from hmg.backend import DGLGraph
 from hmg.blocks import hours_of
 from hmg.heterograph import heterograph, vectors_of
 from hmg.matrices import keep_values, unit_rows
-from hmg.models.agglomeration import agglomerate
+from hmg.models.agglomeration import Couples, agglomerate
 from hmg.models.evidence import Evidence, grams_of, hour_bins
 from hmg.models.groups import Groups
 from hmg.models.similarity import Pairs
-from hmg.relations import COMBINED, GraphConfig, find_edges
+from hmg.relations import GraphConfig, find_edges
 from hmg.terms import Terms, hashed_features, term_vectors, weigh
 
 VIEW_WEIGHTS = {"word": 0.4, "encoder": 0.4, "entity": 0.15, "user": 0.05}
@@ -25,7 +25,6 @@ LOOSE_POSTS = 2
 class Scene:
     """A block's distinct posts as a heterograph, and the weighted terms that it was built from."""
 
-    evidence: Evidence
     weighted: dict[str, Terms]
     graph: DGLGraph
 
@@ -47,13 +46,15 @@ def build_scene(evidence: Evidence, word_weights: np.ndarray, config: GraphConfi
     vectors += term_vectors(words.hashes, config.text_width)
     text = unit_rows(words.matrix @ unit_rows(vectors))
     del vectors
-    return Scene(evidence, weighted, heterograph(find_edges(weighted, config), text, evidence.posts))
+    return Scene(weighted, heterograph(find_edges(weighted, config), text, evidence.posts))
 
 
-def tight_groups(scene: Scene, embeddings: np.ndarray, cut: float) -> Grouping:
-    """Average linkage along the graph's edges, on the views' mean cosine, damped by time and place."""
-    posts = scene.evidence.posts
-    views: dict[str, Terms | np.ndarray] = {**scene.weighted, "encoder": embeddings}
+def tight_groups(
+    evidence: Evidence, weighted: dict[str, Terms], embeddings: np.ndarray, edges: Couples, cut: float
+) -> Grouping:
+    """Average linkage along the graph's `edges`, on the views' mean cosine, damped by time and place."""
+    posts = evidence.posts
+    views: dict[str, Terms | np.ndarray] = {**weighted, "encoder": embeddings}
     singles = Groups.of_posts(posts, views)
     weights = {name: weight for name, weight in VIEW_WEIGHTS.items() if singles.counts[name].any()}
 
@@ -64,16 +65,13 @@ def tight_groups(scene: Scene, embeddings: np.ndarray, cut: float) -> Grouping:
         couples = pairs.groups.sizes[pairs.large] * pairs.groups.sizes[pairs.small]
         return alike / (sum(weights.values()) or 1) / couples * (1 + near) / 2
 
-    sources, targets = (ends.numpy() for ends in scene.graph.edges(etype=COMBINED))
-    members, groups = agglomerate(
-        singles, (sources, targets), score, threshold=cut, floor=cut / 2, near_best=0.8
-    )
+    members, groups = agglomerate(singles, edges, score, threshold=cut, floor=cut / 2, near_best=0.8)
 
     views = {"loose": (groups.sizes <= LOOSE_POSTS)[members, None].astype(np.float32)}
     views["hours"] = hour_bins(hours_of(posts).to_numpy(), 3.0)
     for name in ("word", "entity"):
-        terms = scene.evidence.terms[name]
-        shared = scene.evidence.counts[name].counts[terms.matrix.indices] >= SHARED_TERM_POSTS
+        terms = evidence.terms[name]
+        shared = evidence.counts[name].counts[terms.matrix.indices] >= SHARED_TERM_POSTS
         views[f"{name}_posts"] = Terms(keep_values(terms.matrix, shared).sign(), terms.hashes)
     if "vector" in posts:
         views["vector"] = unit_rows(vectors_of(posts.vector))

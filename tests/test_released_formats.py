@@ -1,0 +1,55 @@
+"""Folders that release 0.1.0 wrote from invented posts. Later ones must open them: never rewrite them."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from conftest import story
+
+import hmg
+
+FLOOD = "Marrowby flood river banks burst levee sandbags evacuation"
+STRIKE = "Skerrow ferry strike crews wages harbour pickets timetable"
+
+
+@pytest.fixture
+def released(tmp_path):
+    return Path(shutil.copytree(Path(__file__).parent / "format_1", tmp_path / "copy"))
+
+
+def day(date):
+    """The folders were made from the 6th and the 7th."""
+    return pd.concat(
+        story(words, count, f"2024-05-{date:02}T{hour}", hours=12, name=f"{event}{date}", seed=date).assign(
+            event=event
+        )
+        for event, words, count, hour in [("flood", FLOOD, 12, "08:00"), ("strike", STRIKE, 8, "09:00")]
+    )
+
+
+def test_a_released_run_opens_whole_and_its_events_go_on(released):
+    run = hmg.Run(released / "run")
+
+    assert sorted(run.assignments().id) == sorted(pd.concat([day(6), day(7)]).id)
+    assert run.events().set_index("event").posts.to_dict() == {"e1": 24, "e2": 16}
+    assert "Marrowby" in hmg.report(released / "run").read_text()
+    assert hmg.detect(day(8), released / "run").assignments.event.tolist() == ["e1"] * 12 + ["e2"] * 8
+
+
+def test_a_released_corpus_gives_its_graphs(released):
+    graphs = hmg.build_graphs(released / "corpus")
+
+    assert [sorted(block.ids) for block in graphs] == [sorted(day(date).id) for date in (6, 7)]
+    for block in graphs:
+        sources, targets = block.graph.edges(etype="word")
+        labels = block.graph.ndata["label"]
+        assert len(sources) and (labels[sources] == labels[targets]).all()
+
+
+def test_a_released_model_detects_and_trains_further(released):
+    found = hmg.detect(day(9), model=released / "model").assignments
+    further = hmg.train(day(9), released / "more", model=released / "model")
+
+    assert hmg.evaluate(found, day(9)).mean.ari == 1
+    assert further.labels_seen == hmg.load_model(released / "model").labels_seen + 2
