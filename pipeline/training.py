@@ -207,8 +207,9 @@ def _learn_initial(job: Job, model: Model) -> list[Block]:
             model.detector.learn([course], blocks[0].seed(job.seed))
     if not model.detector.is_trained:
         raise InputError(
-            f"The first {len(blocks)} blocks are too few to learn from: they need two events of several "
-            "posts each in one block. Label more posts, raise --initial-blocks, or add `--model default`."
+            f"The first {len(blocks)} blocks are too few to learn from: no block has groups of posts that "
+            "share words and could be confused. Label more posts, raise --initial-blocks, or add "
+            "`--model default`."
         )
     for block in blocks:
         model.record(block.posts)

@@ -19,7 +19,7 @@ def released(tmp_path):
 
 
 def day(date):
-    """The folders were made from the 6th and the 7th."""
+    """The run and the corpus hold the 6th and the 7th. The model learned a part of the demo corpus."""
     return pd.concat(
         story(words, count, f"2024-05-{date:02}T{hour}", hours=12, name=f"{event}{date}", seed=date).assign(
             event=event
