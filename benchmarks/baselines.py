@@ -20,31 +20,37 @@ LINKAGE, FIRST_STORY = "TF-IDF with linkage", "single-pass first-story detection
 KMEANS, BERTOPIC = "sentence embeddings, true k", "BERTopic"
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"  # BERTopic's own default.
 COSINES = [0.005, 0.01, 0.015, 0.02, 0.03, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4]
-Method = Callable[[Sequence[str], Sequence[float], str], list[np.ndarray]]
 
 
 def without_links(texts: pd.Series) -> list[str]:
     return texts.str.replace(r"https?://\S+", " ", regex=True).tolist()
 
 
-def _cosines(texts: Sequence[str], lang: str) -> np.ndarray:
+def _cosines(texts: Sequence[str], lang: str, earlier: Sequence[str]) -> np.ndarray:
     def words(text: str) -> list[str]:
         return [word for word in re.findall(r"\w\w+", text.lower()) if word not in stop_words(lang)]
 
-    rows = TfidfVectorizer(analyzer=words, sublinear_tf=True, dtype=np.float32).fit_transform(texts)
+    weigher = TfidfVectorizer(analyzer=words, sublinear_tf=True, dtype=np.float32)
+    rows = weigher.fit_transform([*earlier, *texts])[len(earlier) :]
     return (rows @ rows.T).toarray()
 
 
-def linkage(texts: Sequence[str], cosines: Sequence[float], lang: str) -> list[np.ndarray]:
+def linkage(
+    texts: Sequence[str], cosines: Sequence[float], lang: str, earlier: Sequence[str] = ()
+) -> list[np.ndarray]:
     """Average linkage, cut at each of `cosines`."""
-    tree = hierarchy.linkage((1 - squareform(_cosines(texts, lang), checks=False)).clip(min=0), "average")
+    tree = hierarchy.linkage(
+        (1 - squareform(_cosines(texts, lang, earlier), checks=False)).clip(min=0), "average"
+    )
     return [hierarchy.fcluster(tree, 1 - cosine, "distance") for cosine in cosines]
 
 
-def first_story(texts: Sequence[str], cosines: Sequence[float], lang: str) -> list[np.ndarray]:
+def first_story(
+    texts: Sequence[str], cosines: Sequence[float], lang: str, earlier: Sequence[str]
+) -> list[np.ndarray]:
     """A post joins the story of its nearest earlier post, or opens one if that is not near enough."""
-    earlier = np.tril(_cosines(texts, lang), -1)
-    nearest, nearness, results = earlier.argmax(axis=1), earlier.max(axis=1), []
+    before = np.tril(_cosines(texts, lang, earlier), -1)
+    nearest, nearness, results = before.argmax(axis=1), before.max(axis=1), []
     for cosine in cosines:
         stories = np.arange(len(texts))
         for post in np.flatnonzero(nearness > cosine):
@@ -64,15 +70,20 @@ def _scored(name: str, corpus: str, posts: pd.DataFrame, cluster: Callable[..., 
 
 def by_words(places: Places, name: str, corpus: str) -> Iterator[pd.DataFrame]:
     """The threshold is the best one on the initial blocks."""
-    method: Method = {LINKAGE: linkage, FIRST_STORY: first_story}[name]
+    method = {LINKAGE: linkage, FIRST_STORY: first_story}[name]
     posts, lang = places.posts(corpus).sort_values("created_at"), corpus[:2].lower()
     later = scored_part(posts, corpus)
+
+    def cluster(part: pd.DataFrame, cosines: Sequence[float]) -> list[np.ndarray]:
+        earlier = posts.text[posts.block < part.block.iloc[0]]
+        return method(without_links(part.text), cosines, lang, without_links(earlier))
+
     trials = [
-        [adjusted_rand_score(part.event, found) for found in method(without_links(part.text), COSINES, lang)]
+        [adjusted_rand_score(part.event, found) for found in cluster(part, COSINES)]
         for _, part in posts.drop(later.index).groupby("block")
     ]
     best = [COSINES[np.mean(trials, axis=0).argmax()]]
-    yield _scored(name, corpus, later, lambda part: method(without_links(part.text), best, lang)[0])
+    yield _scored(name, corpus, later, lambda part: cluster(part, best)[0])
 
 
 def by_embeddings(places: Places, corpus: str) -> Iterator[pd.DataFrame]:
