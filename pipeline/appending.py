@@ -85,19 +85,22 @@ class Appender:
             if entry := self.entry(block.key):
                 self._extend(block, entry)
             elif at < len(blocks) - len(later):
-                self._open(extracted(block, self.settings), None)
+                self._open(extracted(block, self.settings), self._state(block, self.manifest["model"]), None)
             else:
                 self._open(*next(ready))
 
-    def _ahead(self, blocks: Sequence[Block], workers: Workers) -> Iterator[tuple[Block, Candidates | None]]:
-        """A generator, so that it reads the history only once the blocks before these are committed."""
-        state = self._state(blocks[0], self.manifest["model"])
-        history = [memory.counts for memory in state.past]
-        yield from workers.along(blocks, self.settings, work_ahead(state), history)
+    def _ahead(
+        self, blocks: Sequence[Block], workers: Workers
+    ) -> Iterator[tuple[Block, State, Candidates | None]]:
+        """A generator, so that it reads each block's past only once the blocks before it are committed."""
+        first = self._state(blocks[0], self.manifest["model"])
+        history = [memory.counts for memory in first.past]
+        for at, (block, ahead) in enumerate(workers.along(blocks, self.settings, work_ahead(first), history)):
+            yield block, self._state(block, self.manifest["model"]) if at else first, ahead
 
-    def _open(self, block: Block, ahead: Candidates | None) -> None:
+    def _open(self, block: Block, state: State, ahead: Candidates | None) -> None:
         entry = {"part": len(self.manifest["blocks"]), "model": self.manifest["model"]}
-        outcome = step(self._state(block, entry["model"]), block, ahead=ahead)
+        outcome = step(state, block, ahead=ahead)
         self._commit(block, entry, outcome, sightings_of(block, outcome.events, outcome.scores, {}))
 
     def _extend(self, block: Block, entry: Entry) -> None:

@@ -126,7 +126,7 @@ def test_an_append_reads_nothing_of_old_blocks(days, tmp_path, monkeypatch):
 
     hmg.detect(days[0], tmp_path)
 
-    assert len({name for name in opened if name.startswith("memory")}) == 7
+    assert sum(name.startswith("memory") for name in opened) == 7
     assert not [name for name in opened if name.startswith(("posts", "assignments"))]
 
 
