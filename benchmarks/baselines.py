@@ -18,7 +18,11 @@ from hmg.pretrained import sentence_vectors
 
 LINKAGE, FIRST_STORY = "TF-IDF with linkage", "single-pass first-story detection"
 KMEANS, BERTOPIC = "sentence embeddings, true k", "BERTopic"
-ENCODER = "sentence-transformers/all-MiniLM-L6-v2"  # BERTopic's own default.
+# BERTopic's own default for each language.
+ENCODERS = {
+    "English": "sentence-transformers/all-MiniLM-L6-v2",
+    "French": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+}
 COSINES = [0.005, 0.01, 0.015, 0.02, 0.03, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4]
 
 
@@ -90,7 +94,7 @@ def by_embeddings(places: Places, corpus: str) -> Iterator[pd.DataFrame]:
     from bertopic import BERTopic
 
     posts = scored_part(places.posts(corpus), corpus).reset_index(drop=True)
-    vectors = sentence_vectors(without_links(posts.text), ENCODER)
+    vectors = sentence_vectors(without_links(posts.text), ENCODERS[corpus])
 
     def kmeans(part: pd.DataFrame) -> np.ndarray:
         return KMeans(part.event.nunique(), n_init=10, random_state=0).fit_predict(vectors[part.index])

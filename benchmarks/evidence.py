@@ -19,7 +19,7 @@ import pandas as pd
 from benchmarks import assignment, baselines, detectors, losses
 from benchmarks.corpora import TWEETS, Places
 
-SEEDS = range(5)
+SEEDS, ABLATION_SEEDS = range(5), range(3)
 Job = tuple[Any, ...]  # A function from Places and the other items to tables of scores.
 
 
@@ -32,11 +32,13 @@ def jobs() -> Iterator[Job]:
     yield (detectors.shipped,)
     for corpus in TWEETS:
         yield from ((baselines.by_words, name, corpus) for name in (baselines.LINKAGE, baselines.FIRST_STORY))
-        yield from ((detectors.training, name, corpus, 0) for name in (detectors.KPGNN, "similarity"))
-    yield baselines.by_embeddings, "English"
-    for name in (detectors.NO_SPACY, *detectors.PAPER_ABLATIONS, *detectors.VIEW_ABLATIONS):
-        yield detectors.training, name, "English", 0
-    yield from ((losses.compare, graph, 0) for graph in losses.GRAPHS)
+        yield baselines.by_embeddings, corpus
+        yield from ((detectors.training, name, corpus, 0) for name in ("similarity", *detectors.VIEW_ABLATIONS))
+    yield detectors.training, detectors.NO_SPACY, "English", 0
+    for seed in ABLATION_SEEDS:
+        yield from ((detectors.training, detectors.KPGNN, corpus, seed) for corpus in TWEETS)
+        yield from ((detectors.training, name, "English", seed) for name in detectors.PAPER_ABLATIONS)
+        yield from ((losses.compare, graph, seed) for graph in losses.GRAPHS)
 
 
 def name_of(job: Job) -> str:

@@ -99,13 +99,13 @@ def reading(watch: Stopwatch) -> pd.DataFrame:
 def rivals(watch: Stopwatch, places: Places) -> pd.DataFrame:
     file = places.file("English")
     setup = f"""
-from benchmarks.baselines import ENCODER, linkage, without_links
+from benchmarks.baselines import ENCODERS, linkage, without_links
 days = [without_links(day.text) for _, day in pd.read_parquet({str(file)!r}).groupby("block")]
 """
     warm = """
 from bertopic import BERTopic
 from sentence_transformers import SentenceTransformer
-encoder = SentenceTransformer(ENCODER)
+encoder = SentenceTransformer(ENCODERS["English"])
 for day in (days[0][:500], max(days, key=len)):  # Large blocks compile code of their own.
     BERTopic(embedding_model=encoder).fit(day)
 """

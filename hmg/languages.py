@@ -70,10 +70,10 @@ def stop_words(lang: str) -> frozenset[str]:
 def tokenizer_for(lang: str, posts: int, block_posts: int) -> str:
     """The language whose tokenizer cuts these `posts`.
 
-    A tokenizer takes up to three seconds to load, and a few stray posts are not worth that. The Chinese one
-    would cut Latin words into letters.
+    A few stray posts are not worth loading one. The French one takes three seconds, to keep together
+    compounds that are cut here anyway. The Chinese one would cut Latin words into letters.
     """
-    return UNKNOWN if lang == "zh" or posts < min(STRAY_POSTS, STRAY_SHARE * block_posts) else lang
+    return UNKNOWN if lang in ("fr", "zh") or posts < min(STRAY_POSTS, STRAY_SHARE * block_posts) else lang
 
 
 def languages_of(texts: pd.Series, given: pd.Series) -> np.ndarray:
