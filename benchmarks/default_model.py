@@ -7,12 +7,12 @@ import sys
 from pathlib import Path
 
 from hmg.blocks import split_blocks
+from hmg.extraction import extracted
 from hmg.heterograph import LabelNumbers
 from hmg.models.contract import Course
 from hmg.pipeline.model import SHIPPED_PATH, Model
 from hmg.pipeline.reading import read_posts
 from hmg.pipeline.settings import Settings
-from hmg.pipeline.sources import extracted
 from hmg.store import writing
 
 # Chatter is in four blocks of 29, so it is gone through three times, in different samples.

@@ -33,7 +33,9 @@ def jobs() -> Iterator[Job]:
     for corpus in TWEETS:
         yield from ((baselines.by_words, name, corpus) for name in (baselines.LINKAGE, baselines.FIRST_STORY))
         yield baselines.by_embeddings, corpus
-        yield from ((detectors.training, name, corpus, 0) for name in ("similarity", *detectors.VIEW_ABLATIONS))
+        yield from (
+            (detectors.training, name, corpus, 0) for name in ("similarity", *detectors.VIEW_ABLATIONS)
+        )
     yield detectors.training, detectors.NO_SPACY, "English", 0
     for seed in ABLATION_SEEDS:
         yield from ((detectors.training, detectors.KPGNN, corpus, seed) for corpus in TWEETS)

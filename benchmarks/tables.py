@@ -121,11 +121,12 @@ def publish(scores: pd.DataFrame, places: Places) -> None:
     unknown_k += [baselines.BERTOPIC, NO_SPACY]
     true_k = [*(f"{name}, true k" for name in ("default", "paper", KPGNN)), baselines.KMEANS, PUBLISHED]
     ablations = [*PAPER_ABLATIONS]
-    with_true_k = by_corpus(first, [f"{name}, true k" for name in ablations], ["English"], AGREEMENT)
+    with_true_k = by_corpus(means, [f"{name}, true k" for name in ablations], ["English"], AGREEMENT)
     with_true_k = with_true_k.set_axis(ablations)
     shipped = means[means.stream_ari.notna() & ~means.system.isin([*SYSTEMS, *unknown_k, *true_k])]
     is_transfer = shipped.system.str.startswith("trained on")
     some = {"ari": "ARI", "ami": "AMI"} | EVENTS
+    brief = {name: some[name] for name in ("ari", "event_recall")}
     svms = [f"{corpus}, {svm}" for corpus in (*TWEETS, "Flickr") for svm in assignment.SVMS]
     every_loss = [*losses.PAIR_LOSSES, *losses.CLASS_LOSSES, *losses.OWN_LOSSES]
     put_tables({
@@ -141,9 +142,9 @@ def publish(scores: pd.DataFrame, places: Places) -> None:
         ),
         "wilcoxon": comparisons(pd.concat([blocks, quoted])),
         "paper ablations": pd.concat(
-            [by_corpus(first, ablations, ["English"], AGREEMENT), with_true_k.add_suffix(", true k")], axis=1
+            [by_corpus(means, ablations, ["English"], AGREEMENT), with_true_k.add_suffix(", true k")], axis=1
         ).rename(columns=lambda name: name.removeprefix("English ")).rename_axis(""),
-        "views": by_corpus(first, ["default", *VIEW_ABLATIONS], ["English"], some),
+        "views": by_corpus(first, ["default", *VIEW_ABLATIONS], TWEETS, brief),
         "encoder": encoder_gain(means),
         "losses": by_corpus(means, every_loss, list(losses.GRAPHS), {"nmi": "NMI", "ari": "ARI"}),
         "assignment": by_corpus(means, list(assignment.SETTINGS), svms, {"accuracy": ""}),

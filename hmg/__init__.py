@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from hmg.errors import HmgError
     from hmg.graphs import build_graphs, iter_graphs
-    from hmg.pipeline.corrections import export_block, train
+    from hmg.pipeline.corrections import export_block
     from hmg.pipeline.detection import detect
     from hmg.pipeline.estimator import EventDetector
     from hmg.pipeline.evaluation import evaluate, leave_one_out
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from hmg.pipeline.preprocessing import preprocess
     from hmg.pipeline.reporting import report
     from hmg.pipeline.run import Run
+    from hmg.pipeline.training import train
 
 __all__ = [
     "EventDetector",
@@ -48,7 +49,7 @@ _MODULES = {
     "load_model": "pipeline.model",
     "preprocess": "pipeline.preprocessing",
     "report": "pipeline.reporting",
-    "train": "pipeline.corrections",
+    "train": "pipeline.training",
 }
 
 

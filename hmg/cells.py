@@ -11,9 +11,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hmg.errors import InputError
+from hmg.errors import InputError, quoted
+from hmg.faults import MISSING_MARKS, refuse_rows
 from hmg.lists import STRINGS, flatten, gather
-from hmg.times import MISSING_MARKS, quoted, refuse_rows
 
 TAGS_DTYPE = pd.ArrowDtype(STRINGS)
 _QUOTED = r"""(?:'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*")"""

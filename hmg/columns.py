@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
-from hmg.errors import InputError
-from hmg.times import quoted
+from hmg.errors import InputError, quoted
 
 CORPUS_TERMS = {"words": "corpus_words", "entities": "corpus_entities", "mentions": "corpus_mentions"}
 GIVEN_TERMS = ("platform_mentions", "platform_links", *CORPUS_TERMS.values())
@@ -44,10 +43,6 @@ def check_fields(columns: Mapping[str, str]) -> None:
             f"There is no field {quoted(unknown[0])}. Write --column FIELD=COLUMN, with one of "
             f"{', '.join(FIELDS)} or block as the field."
         )
-
-
-def listed(names: Iterable[object]) -> str:
-    return ", ".join(quoted(name, 30) for name in list(names)[:12])
 
 
 def choose_columns(names: Iterable[object], columns: Mapping[str, str], source: str) -> dict[str, list[int]]:

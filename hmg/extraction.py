@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from hmg import pretrained
+from hmg.blocks import Block
 from hmg.columns import CORPUS_TERMS
 from hmg.errors import InputError
 from hmg.languages import check_language, fold, languages_of, tokenizer_for
@@ -139,3 +140,8 @@ def _is_name(tokens: pd.DataFrame) -> np.ndarray:
     forced = tokens.opens.to_numpy() | (np.bincount(rows, lower) == 0)[rows]
     votes = np.bincount(terms, capital * np.where(forced, 0.1, 1.0) - lower)
     return (votes > 0.15)[terms]
+
+
+def extracted(block: Block, config: ExtractionConfig) -> Block:
+    """`block`, extracted unless it comes so from a corpus."""
+    return block if "words" in block.posts else Block(block.key, extract(block.posts, config))

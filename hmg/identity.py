@@ -9,9 +9,11 @@ import pyarrow.compute as pc
 
 from hmg.cells import as_blocks
 from hmg.columns import COLUMNS, LIST_COLUMNS
-from hmg.errors import InputError
-from hmg.times import TIME_DTYPE, quoted
+from hmg.errors import InputError, quoted
+from hmg.lists import joined
+from hmg.times import TIME_DTYPE
 
+TWEET_ADDRESS = "https://x.com/i/status/"  # With no author, so that every export of a tweet agrees.
 _TWITTER_EPOCH_MS = 1_288_834_974_657
 
 
@@ -22,9 +24,7 @@ def tweet_times(ids: pd.Series, *, named_so: bool = False) -> pd.Series | None:
     Twitter's do: in twelve bits that count the tweets of one millisecond, and so are nearly always low.
     """
     digits = ids[ids.str.fullmatch(r"[1-9][0-9]{15,17}|[1-8][0-9]{18}")]
-    numbers = pc.cast(pa.array(digits), pa.int64()).to_numpy()
-    times = pd.Series(((numbers >> 22) + _TWITTER_EPOCH_MS).astype("datetime64[ms]"), index=digits.index)
-    times = times.dt.tz_localize("UTC").astype(TIME_DTYPE)
+    numbers, times = _inside(digits)
     times = times[times <= pd.Timestamp.now("UTC") + pd.Timedelta(days=1)]
     if times.empty or len(times) < 0.9 * ids.count():
         return None
@@ -32,6 +32,21 @@ def tweet_times(ids: pd.Series, *, named_so: bool = False) -> pd.Series | None:
     if is_counter or not (named_so or np.median(numbers & 4095) < 64):
         return None
     return times.reindex(ids.index)
+
+
+def addresses(posts: pd.DataFrame) -> pd.Series:
+    """Each post's web address. A tweet's id holds its time, which tells it from any other long number."""
+    times = _inside(posts.id[posts.id.str.fullmatch(r"[1-9][0-9]{14,17}|[1-8][0-9]{18}")])[1]
+    is_tweet = (times.reindex(posts.index) - posts.created_at).abs() < pd.Timedelta(minutes=1)
+    tweets = (TWEET_ADDRESS + posts.id).where(is_tweet)
+    return posts.url.where(posts.url.str.fullmatch(r"(?i)https?://[^\s\x00-\x1f]{1,2000}")).fillna(tweets)
+
+
+def _inside(tweet_ids: pd.Series) -> tuple[np.ndarray, pd.Series]:
+    """The ids as numbers, and the times that they hold."""
+    numbers = pc.cast(pa.array(tweet_ids), pa.int64()).to_numpy()
+    times = pd.Series(((numbers >> 22) + _TWITTER_EPOCH_MS).astype("datetime64[ms]"), index=tweet_ids.index)
+    return numbers, times.dt.tz_localize("UTC").astype(TIME_DTYPE)
 
 
 def shared_by_rounding(posts: pd.DataFrame) -> pd.Series:
@@ -89,7 +104,3 @@ def invent_ids(posts: pd.DataFrame) -> pd.Series:
     hashes = pd.Series([blake2b(k.encode(), digest_size=8).hexdigest() for k in keys.tolist()], posts.index)
     twins = hashes.loc[_canonical_order(posts[hashes.duplicated(keep=False)])]
     return hashes + "-" + twins.groupby(twins).cumcount().reindex(posts.index, fill_value=0).astype("str")
-
-
-def joined(tags: pd.Series) -> pd.Series:
-    return pd.Series(pc.binary_join(pa.array(tags), "\x1f"), index=tags.index, dtype="str")

@@ -41,3 +41,8 @@ def gather(rows: np.ndarray, values: pa.Array, length: int) -> pd.arrays.ArrowEx
 def split_on_space(texts: pd.Series) -> tuple[np.ndarray, pa.Array]:
     """Return the row number and the value of every run of characters between spaces."""
     return flatten(pd.Series(pd.arrays.ArrowExtensionArray(pc.utf8_split_whitespace(pa.array(texts)))))
+
+
+def joined(lists: pd.Series, separator: str = "\x1f") -> pd.Series:
+    """Each list of strings as one string."""
+    return pd.Series(pc.binary_join(to_arrow(lists), separator).fill_null(""), lists.index, "str")

@@ -14,10 +14,12 @@ from hmg.cells import (
     as_text,
     exact_strings,
 )
-from hmg.columns import COLUMNS, GIVEN_TERMS, header_key, listed, name_columns
-from hmg.errors import InputError
+from hmg.columns import COLUMNS, GIVEN_TERMS, header_key, name_columns
+from hmg.errors import InputError, listed
+from hmg.faults import MISSING_MARKS, SHEET_ERRORS, refuse_rows
 from hmg.identity import drop_repeats, invent_ids, shared_by_rounding, tweet_times
-from hmg.times import MISSING_MARKS, SHEET_ERRORS, parse_times, refuse_rows
+from hmg.lists import joined
+from hmg.times import parse_times
 
 NO_EVENT = "-1"
 MAX_TEXT_CHARACTERS = 100_000
@@ -115,3 +117,13 @@ def _note_rounding(rounded: pd.Series, what: str, outcome: str, source: str) -> 
             f"{rounded.sum():,} {what}(s) in {source} have lost digits, as spreadsheets do to long numbers. "
             f"{outcome}. To keep them, export the column again as text."
         )
+
+
+def bare(posts: pd.DataFrame) -> pd.DataFrame:
+    """Only the known columns."""
+    return posts[[name for name in COLUMNS if name in posts]]
+
+
+def text_or_tags(posts: pd.DataFrame) -> pd.Series:
+    """What to show of each post. A photo may have nothing but tags."""
+    return posts.text.mask(posts.text == "", joined(posts.tags, ", "))

@@ -1,7 +1,5 @@
 """Turn a column of times, written in any common way, into UTC."""
 
-import reprlib
-from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -9,12 +7,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hmg.errors import InputError
+from hmg.errors import InputError, quoted
+from hmg.faults import MISSING_MARKS, refuse_rows
 
 TIME_DTYPE = "datetime64[us, UTC]"
-SHEET_ERRORS = ("#N/A", "#NAME?", "#VALUE!", "#REF!", "#DIV/0!", "#NUM!", "#NULL!", "#ERROR!")
-# How R, SQL and spreadsheets write a missing time or number. In free text these are words.
-MISSING_MARKS = ("", "na", "n/a", "nan", "nat", "null", "none", "\\n", "-", *map(str.lower, SHEET_ERRORS))
 
 # 1979 to 2103. The units cannot overlap, and counters, spreadsheet serials and yyyymmddHHMM fall outside.
 _EPOCH_SECONDS = (3e8, 4.2e9)
@@ -40,39 +36,6 @@ _LAYOUTS = (
     rf"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d){_TIME}",
     _DAY_OR_MONTH_FIRST,
 )
-
-
-def quoted(value: object, limit: int = 60) -> str:
-    """A user's value for a message: short, and free of terminal control characters."""
-    text = reprlib.repr(value) if isinstance(value, dict | list) else str(value)
-    shown = repr(text[: limit + 1])
-    return shown if len(shown) <= limit else shown[:limit] + "..."
-
-
-class RowError(InputError):
-    """Some values cannot be used. Unless the doubt is about the `whole_column`, the other rows can."""
-
-    def __init__(self, values: pd.Series, problem: str, source: str, whole_column: bool) -> None:
-        self.values, self.problem, self.source, self.whole_column = values, problem, source, whole_column
-
-    def reason(self, value: object) -> str:
-        return f"{self.values.name} {quoted(value)} {self.problem}"
-
-    def at(self, place: str) -> str:
-        more = f" (the first of {len(self.values):,} such rows)" if len(self.values) > 1 else ""
-        return f"{place} of {self.source}{more}: {self.reason(self.values.iloc[0])}"
-
-    def __str__(self) -> str:
-        return self.at(f"Row {self.values.index[0] + 1}")
-
-
-def refuse_rows(
-    bad: Any, values: pd.Series, problem: str, source: str, *, whole_column: bool = False
-) -> None:
-    """Raise for the rows where `bad` holds. The index of `values` counts rows from zero."""
-    found = values[np.asarray(bad, dtype=bool)]
-    if len(found):
-        raise RowError(found, problem, source, whole_column)
 
 
 def get_timezone(name: str) -> ZoneInfo:

@@ -102,8 +102,9 @@ def _words(text: str, lang: str, cutter: str) -> Iterator[Token]:
     stops = stop_words(lang)
     tokenizer = blank_pipeline(cutter).tokenizer
     text = text[:MAX_WORD_CHARS]
-    # Letters alone are one token unless they are a special case, and asking spaCy costs ten times more.
-    is_plain = text.isalpha() and text not in getattr(tokenizer, "rules", ())
+    # A run of letters is one word unless it is a special case, and asking spaCy costs ten times more.
+    inner = text.strip('.,:;!?"()')
+    is_plain = inner.isalpha() and inner not in getattr(tokenizer, "rules", ())
     for token in [text] if is_plain else [token.text for token in tokenizer(text)]:
         if token.lower() in stops:
             continue

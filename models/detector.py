@@ -24,21 +24,13 @@ from hmg.models.chatter import (
     named_by_few,
     witnesses,
 )
-from hmg.models.contract import (
-    NONE,
-    REMEMBERED_TERMS,
-    Candidates,
-    Clustering,
-    Course,
-    Memory,
-    group_labels,
-    renumber,
-    unexpired,
-)
+from hmg.models.contract import Candidates, Clustering, Course
 from hmg.models.encoder import NeighbourEncoder
 from hmg.models.evidence import Evidence, gather_evidence
 from hmg.models.judge import Judge
 from hmg.models.linking import FEW_POSTS, LINK_FEATURES, choose_links, link_examples, link_pairs
+from hmg.models.members import NONE, commonest, renumber
+from hmg.models.memory import REMEMBERED_TERMS, Memory, unexpired
 from hmg.models.merging import LIKENESSES, MERGE_FEATURES
 from hmg.models.similarity import FEATURES
 from hmg.models.svm import Examples, SvmConfig
@@ -74,7 +66,7 @@ class DetectorConfig:
     trainer: TrainerConfig = TRAINER
     merging: SvmConfig = field(default_factory=lambda: SvmConfig(svm="standard", c=0.1))
     linking: SvmConfig = field(default_factory=lambda: SvmConfig(svm="standard", c=0.01))
-    chatter: SvmConfig = field(default_factory=lambda: SvmConfig(svm="standard", c=0.1))
+    chatter: SvmConfig = field(default_factory=lambda: SvmConfig(svm="standard", c=0.01))
     merge_features: tuple[str, ...] = MERGE_FEATURES
     link_features: tuple[str, ...] = LINK_FEATURES
     event_features: tuple[str, ...] = EVENT_FEATURES
@@ -155,6 +147,7 @@ class GraphDetector:
     def _tight(self, evidence: Evidence, cut_factor: float) -> Grouping:
         scene = self._scene(evidence)
         embeddings, weighted = self._embed(scene), scene.weighted
+        # Half of the edges, and in arrays that do not keep the graph alive.
         couples = distinct_pairs(*(ends.numpy() for ends in scene.graph.edges(etype=COMBINED)))
         del scene  # The graph of a million posts takes two gigabytes.
         embeddings = unit_rows(embeddings)
@@ -203,7 +196,7 @@ class GraphDetector:
         """For each variant of one course, in order: examples for the filter and for the linker."""
         for variant, each in tight.items():
             found, hours = merging.merge_judged(each, self.merger, 0.5), hours_of(variant.posts)
-            labels = group_labels(found.members, variant.labels, len(found.groups))[0]
+            labels = commonest(found.members, variant.labels, len(found.groups))
             behind = witnesses(variant.posts, variant.evidence, found.members)
             witnessed = np.where(behind.accounts >= MIN_WITNESSES, labels, UNKNOWN)
             features = event_features(

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from hmg.matrices import ranks_within
-from hmg.models.contract import NONE, Memory
 from hmg.models.groups import Groups
+from hmg.models.members import NONE
+from hmg.models.memory import Memory
 from hmg.models.merging import pair_examples, search_rows
 from hmg.models.similarity import Pairs
 from hmg.models.svm import Examples
@@ -56,4 +57,4 @@ def link_examples(
         return Examples.none(len(features))
     pairs = link_pairs(groups, recent)
     known = np.concatenate([*(memory.labels for memory in recent), labels])
-    return pair_examples(pairs, pairs.features(features), known, np.ones(len(known)))
+    return pair_examples(pairs, features, known, np.ones(len(known)))

@@ -1,6 +1,6 @@
 """Merge tight groups into events by the learned similarity, and collect the examples that it learns from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -59,14 +59,14 @@ def merge(
     )
 
 
-def untaught(pairs: Pairs) -> np.ndarray:
+def _untaught(pairs: Pairs) -> np.ndarray:
     """Plain average linkage on words, scaled so that 0.5 is a usual cut."""
     cosine = np.nan_to_num(pairs.mean_cosine("word"))
     return cosine / (cosine + 0.05)
 
 
 def similarity(judge: Judge, pairs: Pairs) -> np.ndarray:
-    scores = judge.svm(pairs.features(judge.features)) if judge.svm else untaught(pairs)
+    scores = judge.svm(pairs.features(judge.features)) if judge.svm else _untaught(pairs)
     return np.where(_ruled_out(pairs), 0, scores)
 
 
@@ -93,7 +93,7 @@ def merge_judged(tight: Grouping, judge: Judge, threshold: float) -> Grouping:
     return Grouping(merged[tight.members], groups)
 
 
-def pair_examples(pairs: Pairs, features: np.ndarray, labels: np.ndarray, purity: np.ndarray) -> Examples:
+def pair_examples(pairs: Pairs, features: Sequence[str], labels: np.ndarray, purity: np.ndarray) -> Examples:
     """The pairs whose two groups have labels. Errors between large groups cost more, so they weigh more."""
     large, small, sizes = pairs.large, pairs.small, pairs.groups.sizes
     matches = (labels[large] == labels[small]) & (labels[small] >= 0) & (purity[large] * purity[small] > 0.25)
@@ -101,7 +101,9 @@ def pair_examples(pairs: Pairs, features: np.ndarray, labels: np.ndarray, purity
     weights = (sizes[large] * sizes[small]) ** SIZE_POWER
     # Labels do not say whether two groups of chatter are about the same thing.
     known &= (labels[large] != CHATTER) | (labels[small] != CHATTER)
-    return Examples(features[known], matches[known], weights[known], small[known].astype(np.int64))
+    return Examples(
+        pairs.features(features)[known], matches[known], weights[known], small[known].astype(np.int64)
+    )
 
 
 def merge_examples(
@@ -120,15 +122,14 @@ def merge_examples(
         top = top_per_row(tally.sorted_indices(), 1)
         leading = kinds[(top.sign() @ np.arange(len(kinds))).astype(int)]
         purity = top.sum(axis=1) / tally.sum(axis=1).clip(min=1)
-        features = pairs.features(judge.features)
         if len(counts) > 1 and counts[-1] > 0.8 * counts[-2]:  # The last round added little that is new.
             del seen[-1], counts[-1]
-        seen.append(pair_examples(pairs, features, leading, purity))
+        seen.append(pair_examples(pairs, judge.features, leading, purity))
         counts.append(len(pairs.groups))
         if guided:
             same = (leading[pairs.large] == leading[pairs.small]) & (leading[pairs.small] >= 0)
             return np.where(same, 0.3 + np.nan_to_num(pairs.centroid_cosine("word")), 0.1)
-        return np.where(_ruled_out(pairs), 0, judge.svm(features) if judge.svm else untaught(pairs))
+        return similarity(judge, pairs)
 
     # Column 0 is UNKNOWN and stays empty, so it leads only in a group with no label.
     known = labels != UNKNOWN

@@ -12,8 +12,10 @@ from hmg.backend import DGLGraph
 from hmg.errors import InputError
 from hmg.heterograph import heterograph, vectors_of
 from hmg.models.arrays import Arrays
-from hmg.models.contract import NONE, Clustering, Course, Memory, renumber
+from hmg.models.contract import Clustering, Course
 from hmg.models.dense_linkage import CUTS, best_cut, check_size, cut_linkage, cut_scores
+from hmg.models.members import NONE, renumber
+from hmg.models.memory import Memory
 from hmg.models.paper_encoder import PaperEncoder
 from hmg.models.trainer import Trainer, TrainerConfig, embed, seeded
 from hmg.relations import GraphConfig, find_edges, relation_terms, weighted_terms

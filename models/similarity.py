@@ -41,6 +41,10 @@ class Pairs:
 
     def features(self, names: Sequence[str]) -> np.ndarray:
         """A (pairs, features) matrix of the named `FEATURES`."""
+        return self._table(*names)
+
+    @_once
+    def _table(self, *names: str) -> np.ndarray:
         table = np.empty((len(self.large), len(names)), np.float32)
         for column, name in enumerate(names):
             table[:, column] = FEATURES[name](self)

@@ -10,9 +10,11 @@ from hmg.blocks import hours_of
 from hmg.errors import InputError
 from hmg.matrices import squared_norms
 from hmg.models.arrays import Arrays
-from hmg.models.contract import NONE, REMEMBERED_TERMS, Clustering, Course, Memory, renumber, unexpired
+from hmg.models.contract import Clustering, Course
 from hmg.models.groups import Groups
 from hmg.models.judge import Judge
+from hmg.models.members import NONE, renumber
+from hmg.models.memory import REMEMBERED_TERMS, Memory, unexpired
 from hmg.models.sampling import PAPER_FEATURES, SimilarityConfig, post_groups, sample_examples
 from hmg.models.similarity import Pairs
 from hmg.models.svm import Svm

@@ -9,8 +9,9 @@ import pyarrow as pa
 
 from hmg.heterograph import CHATTER, UNKNOWN
 from hmg.lists import flatten, gather
-from hmg.models.contract import Course, group_labels
+from hmg.models.contract import Course
 from hmg.models.evidence import Evidence, gather_evidence
+from hmg.models.members import commonest
 from hmg.terms import History
 
 MAX_POSTS = 20_000
@@ -62,7 +63,7 @@ def _variant(
     posts: pd.DataFrame, labels: np.ndarray, history: History, cut_factor: float, *, is_whole: bool
 ) -> Variant:
     evidence = gather_evidence(posts, history)
-    distinct = group_labels(evidence.original, labels, len(evidence.posts))[0]
+    distinct = commonest(evidence.original, labels, len(evidence.posts))
     return Variant(posts, evidence, distinct, cut_factor, is_whole)
 
 

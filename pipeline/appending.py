@@ -9,46 +9,31 @@ import pandas as pd
 from torch import nn
 
 from hmg.blocks import Block, Key, hours_of, key_order
-from hmg.models.contract import NONE, Candidates, Memory
+from hmg.extraction import extracted
+from hmg.models.contract import Candidates
 from hmg.models.groups import Groups
+from hmg.models.members import NONE
+from hmg.models.memory import Memory
+from hmg.pipeline.jobs import progress
+from hmg.pipeline.memories import Entry, entry_for, past_of, recall
 from hmg.pipeline.model import Model
-from hmg.pipeline.run import ASSIGNMENTS, EVENTS, EVENTS_PER_PART, POSTS, SIGHTINGS
+from hmg.pipeline.run import (
+    ASSIGNMENTS,
+    EVENTS,
+    EVENTS_PER_PART,
+    POSTS,
+    SIGHTINGS,
+    memory_name,
+)
 from hmg.pipeline.settings import Settings
 from hmg.pipeline.sightings import sightings_of
-from hmg.pipeline.sources import bare, extracted, progress
 from hmg.pipeline.spreading import Workers
-from hmg.pipeline.stream import (
-    Entry,
-    Outcome,
-    State,
-    destinations,
-    entry_for,
-    memory_name,
-    past_of,
-    recall,
-    step,
-    work_ahead,
-)
+from hmg.pipeline.stream import Outcome, State, destinations, step, work_ahead
 from hmg.pipeline.tables import assignments_of, event_numbers, events_of
-from hmg.posts import drop_repeats
+from hmg.posts import bare, drop_repeats
 from hmg.store import Writer, part_name
 
 CONTEXT_POSTS = 50_000  # Of a settled block, clustered again to place its late posts.
-
-
-def model_name(number: int) -> str:
-    return part_name("models", number, "safetensors")
-
-
-def files_of(manifest: dict[str, Any]) -> list[str]:
-    """The names of all that a run holds beside its manifest."""
-    parts = [entry["part"] for entry in manifest["blocks"]]
-    return [
-        *(part_name(table, part) for table in (POSTS, ASSIGNMENTS) for part in parts),
-        *(part_name(table, part) for table in (SIGHTINGS, EVENTS) for part in manifest["event_parts"]),
-        *map(memory_name, parts),
-        *map(model_name, range(len(manifest["models"]))),
-    ]
 
 
 class Appender:
@@ -157,8 +142,7 @@ class Appender:
 
     def model(self, number: int) -> Model:
         if number not in self.models:
-            about = self.manifest["models"][number]
-            self.models[number] = Model.read(self.writer, about, model_name(number), self.encoder)
+            self.models[number] = Model.of_run(self.writer, number, self.encoder)
         return self.models[number]
 
     def _commit(

@@ -1,16 +1,13 @@
-"""Export a block for correction in a spreadsheet, and train on what comes back.
+"""Export a block for correction in a spreadsheet, and read what comes back.
 
 Only the `hmg_row`, `hmg_run` and `event` cells are read back. A spreadsheet may do what it likes to the rest.
 """
 
-import codecs
 import os
 import re
-import tempfile
 from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote, unquote
 
 import numpy as np
@@ -19,23 +16,20 @@ import pandas as pd
 from hmg.blocks import Key
 from hmg.cells import as_strings
 from hmg.columns import header_key
-from hmg.errors import InputError
-from hmg.lists import flatten
-from hmg.pipeline.listing import list_events, opened
-from hmg.pipeline.naming import joined
+from hmg.errors import InputError, quoted
+from hmg.faults import refuse_rows
+from hmg.pipeline.files import Location
+from hmg.pipeline.listing import list_events
 from hmg.pipeline.readers.account import ReadOptions
 from hmg.pipeline.reading import Reader
-from hmg.pipeline.run import POSTS, Run
-from hmg.pipeline.settings import PRETRAINED
+from hmg.pipeline.run import POSTS, Run, opened
 from hmg.pipeline.sheets import write_sheet
-from hmg.pipeline.sources import Inputs, Location
-from hmg.posts import NO_EVENT
-from hmg.store import part_name, writing
-from hmg.times import quoted, refuse_rows
+from hmg.pipeline.sources import Inputs, paths_of
+from hmg.posts import NO_EVENT, text_or_tags
+from hmg.store import part_name
 
 ROW, RUN = "hmg_row", "hmg_run"
 _PEEK_BYTES = 8192
-_READING_OPTIONS = ("columns", "encoding", "date_order")
 
 
 def export_block(
@@ -56,7 +50,7 @@ def export_block(
         {
             "event": posts.event.fillna(NO_EVENT),
             "event_name": posts.event.map(events["name"]).astype("str"),
-            "text": posts.text.mask(posts.text == "", joined(*flatten(posts.tags), len(posts), ", ")),
+            "text": text_or_tags(posts),
             "author": posts.author,
             "created_at": posts.created_at,
             ROW: _row_keys(posts, run.parts[key]),
@@ -74,39 +68,24 @@ def _row_keys(posts: pd.DataFrame, part: int) -> pd.Series:
     return pd.Series([f"p{part}-{blake2b(each.encode(), digest_size=8).hexdigest()}" for each in both])
 
 
-def train(inputs: Inputs, output: Location, *, run: Location | None = None, **options: Any) -> Any:
-    """Train a model, and save it in the folder `output`. See `pipeline.training.train` for the `options`.
-
-    `inputs` are labelled posts, or corrected blocks from `export_block`. Those take their posts and settings
-    from their run, or from `run` if it has moved, and by default go on from its model.
-    """
-    from hmg.pipeline import training  # Deferred, since exporting needs no torch.
-
-    sheets = _sheets(inputs, options.get("encoding"))
+def corrected(inputs: Inputs, run: Location | None, encoding: str | None) -> tuple[pd.DataFrame, Run] | None:
+    """If `inputs` are exported blocks: their posts with the new labels, and their run, or else `run`."""
+    sheets = _sheets(inputs, encoding)
     if not sheets:
         if run is not None:
             raise InputError(f"--run is for blocks from `hmg export`, and the input has no {ROW} column.")
-        return training.train(inputs, output, **options)
+        return None
     if all(sheet.empty for sheet in sheets.values()):
         raise InputError(f"There are no rows in {', '.join(sheets)}. Export the block again.")
-    if options.get("labels") is not None:
-        raise InputError("A corrected block has its own labels. Leave out --labels.")
-    source = Run(str(run) if run else _run_of(sheets))
-    given = {name: value for name, value in options.items() if value is not None}
-    kept = {name: source.settings[name] for name in ("lang", *PRETRAINED)}
-    options = kept | {name: value for name, value in given.items() if name not in _READING_OPTIONS}
-    posts = rejoined(sheets, source)
-    with tempfile.TemporaryDirectory() as folder:
-        if not {"model", "preset"} & given.keys():
-            options["model"] = _model_of(source, Path(folder), options.get("encoder"))
-        return training.train(posts, output, **options)
+    source = Run(run or _run_of(sheets))
+    return _rejoined(sheets, source), source
 
 
 def _sheets(inputs: Inputs, encoding: str | None) -> dict[str, pd.DataFrame]:
     """The inputs by name, if they are exported blocks."""
     if isinstance(inputs, pd.DataFrame):
         return {"the corrections": _named(inputs)} if ROW in _named(inputs) else {}
-    paths = {Path(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)}
+    paths = set(paths_of(inputs))
     sheets = {str(path): sheet for path in sorted(paths) if ROW in (sheet := _sheet(path, encoding))}
     if sheets and len(sheets) < len(paths):
         raise InputError(
@@ -119,23 +98,17 @@ def _sheets(inputs: Inputs, encoding: str | None) -> dict[str, pd.DataFrame]:
 def _sheet(path: Path, encoding: str | None) -> pd.DataFrame:
     """The table of a file that may be an exported block. Of other text files, only the start is read."""
 
-    def read(encoding: str | None) -> pd.DataFrame:
-        return _named(Reader(ReadOptions(encoding=encoding, all_columns=True)).table(path))
-
+    # Excel saves in a local code page. The keys are ASCII, and escapes keep different labels different.
+    reader = Reader(ReadOptions(encoding=encoding, errors="backslashreplace", all_columns=True))
     with suppress(OSError):  # Training will say what is wrong with the file.
         if path.suffix.lower() == ".xlsx":
             with suppress(InputError):
-                return read(None)
+                return _named(reader.table(path))
         elif path.is_file():
             with path.open("rb") as file:
                 head = file.read(_PEEK_BYTES)
             if re.search(rb"(?i)\bhmg[ _-]?row\b", head.replace(b"\0", b"")):
-                if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-                    return read("utf-16")
-                with suppress(InputError):
-                    return read(encoding)
-                # Excel saves in a local code page. What is read back is ASCII or a label, so any will do.
-                return read(encoding or "latin-1")
+                return _named(reader.table(path))
     return pd.DataFrame()
 
 
@@ -158,7 +131,7 @@ def _run_of(sheets: dict[str, pd.DataFrame]) -> str:
     return paths[0]
 
 
-def rejoined(sheets: dict[str, pd.DataFrame], run: Run) -> pd.DataFrame:
+def _rejoined(sheets: dict[str, pd.DataFrame], run: Run) -> pd.DataFrame:
     """The whole blocks that `sheets` come from, labelled as they say. A post that has no row is unknown."""
     labels = {name: _labels(sheet, name) for name, sheet in sheets.items()}
     every = pd.concat(labels.values())
@@ -191,15 +164,3 @@ def _labels(sheet: pd.DataFrame, name: str) -> pd.DataFrame:
     problem = f"has no {ROW}, so its post cannot be found. Remove the row, or restore that cell."
     refuse_rows(keys.isna() & events.notna(), events, problem, name)
     return pd.DataFrame({ROW: keys, "event": events})[keys.notna()]
-
-
-def _model_of(run: Run, folder: Path, encoder: Any) -> Path:
-    """Put the model that `run` uses into `folder`."""
-    from hmg.pipeline.appending import model_name
-    from hmg.pipeline.model import Model
-
-    number = run.store.manifest["model"]
-    model = Model.read(run.store, run.store.manifest["models"][number], model_name(number), encoder)
-    with writing(folder, "model") as writer:
-        writer.commit({"model": model.put(writer)})
-    return folder

@@ -13,12 +13,13 @@ from torch import nn
 
 from hmg.blocks import Block, Key, first_number, split_blocks
 from hmg.errors import InputError
-from hmg.pipeline.appending import Appender, model_name
+from hmg.pipeline.appending import Appender
+from hmg.pipeline.files import Location
 from hmg.pipeline.model import SHIPPED, Model, load_model
 from hmg.pipeline.result import Detection
-from hmg.pipeline.run import Run
+from hmg.pipeline.run import Run, model_name
 from hmg.pipeline.settings import Settings, agree, given_settings, preset_settings
-from hmg.pipeline.sources import Inputs, Location, Source
+from hmg.pipeline.sources import Inputs, Source
 from hmg.pipeline.spreading import Workers, workers_at
 from hmg.pipeline.stream import GRANULARITY, check_granularity
 from hmg.store import Writer, reading, writing

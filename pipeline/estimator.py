@@ -13,11 +13,10 @@ from sklearn.exceptions import NotFittedError
 from torch import nn
 
 from hmg.errors import InputError, StoreError
-from hmg.pipeline.appending import files_of
 from hmg.pipeline.detection import detect
+from hmg.pipeline.files import Location
 from hmg.pipeline.result import Detection
-from hmg.pipeline.run import Run
-from hmg.pipeline.sources import Location
+from hmg.pipeline.run import Run, files_of
 from hmg.pipeline.tables import event_numbers
 from hmg.store import MANIFEST, Store, Writer, reading, writing
 
@@ -98,7 +97,7 @@ class EventDetector(ClusterMixin, BaseEstimator):
     @classmethod
     def load(cls, path: Location, *, encoder: nn.Module | None = None) -> Self:
         """Go on from a copy of a run. Until the next fit, `labels_` and `assignments_` cover all of it."""
-        run, folder = Run(str(path)), _Folder()
+        run, folder = Run(path), _Folder()
         with writing(folder.path, "run") as writer:
             _copy(run.store, writer)
         if Store(run.path, "run").commits != run.store.commits:

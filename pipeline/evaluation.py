@@ -13,13 +13,15 @@ from hmg.blocks import Block, key_order
 from hmg.cells import as_blocks, as_strings
 from hmg.columns import name_columns
 from hmg.errors import InputError
+from hmg.extraction import extracted
 from hmg.heterograph import LabelNumbers, vectors_of
 from hmg.models import sampling
 from hmg.pipeline.exports import TRAINED_BLOCKS, trained_blocks_of
+from hmg.pipeline.files import Location
 from hmg.pipeline.reading import labels_by_id, read_table
 from hmg.pipeline.run import Run
 from hmg.pipeline.settings import Settings, given_settings, with_values
-from hmg.pipeline.sources import Inputs, Location, Source, extracted
+from hmg.pipeline.sources import Inputs, Source
 from hmg.posts import NO_EVENT
 from hmg.store import kind_of
 

@@ -1,7 +1,6 @@
-"""Single files that commands write, such as training's predictions and embeddings."""
+"""The files of predictions and embeddings that training writes."""
 
 import json
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +12,7 @@ import pyarrow.parquet as pq
 
 from hmg.blocks import Block, Key
 from hmg.errors import InputError, StoreError
-from hmg.store import write_file
+from hmg.pipeline.files import replace_file
 
 TRAINED_BLOCKS = "hmg_trained_blocks"  # In a file's pandas attributes.
 
@@ -44,28 +43,6 @@ def trained_blocks_of(file: Path) -> list[Key] | None:
 def export(table: pd.DataFrame, file: Path, *, trained_blocks: Sequence[Key]) -> None:
     table.attrs[TRAINED_BLOCKS] = list(trained_blocks)
     replace_file(file, table)
-
-
-def refuse_existing(file: Path, *, overwrite: bool) -> None:
-    if os.path.isdir(file):
-        raise InputError(f"{file} is a folder. Give the name of a file.")
-    if os.path.exists(file) and not overwrite:
-        raise StoreError(f"{file} already exists. Choose another name, or pass --overwrite.")
-
-
-def replace_file(file: Path, data: pd.DataFrame | bytes) -> None:
-    """Write aside and rename, so that `file` is never half written."""
-    draft = file.with_name(f".{file.name}.draft")
-    try:
-        write_file(draft, data)
-        draft.replace(file)
-    except OSError as error:
-        raise StoreError(
-            f"Cannot write {file}: {error.strerror or error}. Fix that and run the command again."
-        ) from error
-    finally:
-        with suppress(OSError):
-            draft.unlink()
 
 
 def embeddings_of(block: Block, embeddings: np.ndarray) -> pd.DataFrame:

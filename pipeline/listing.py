@@ -10,14 +10,14 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from hmg.blocks import BlockConfig, Key
-from hmg.errors import InputError
+from hmg.errors import InputError, quoted
+from hmg.identity import addresses
 from hmg.languages import fold
-from hmg.lists import flatten, to_arrow
-from hmg.pipeline.naming import joined
-from hmg.pipeline.run import EVENTS, SIGHTINGS, Keys, Run, ranked, with_plain_lists
-from hmg.pipeline.sources import Location
+from hmg.lists import joined, to_arrow
+from hmg.pipeline.files import Location
+from hmg.pipeline.run import EVENTS, SIGHTINGS, Keys, Run, opened, ranked, with_plain_lists
 from hmg.pipeline.tables import WORDING, central_sightings, event_ids
-from hmg.times import parse_times, quoted
+from hmg.times import parse_times
 
 TRENDS = ("new", "growing", "steady", "fading", "over")
 SORTS = {"rank": None, "posts": "posts", "authors": "authors", "newest": "start", "oldest": "start"}
@@ -117,10 +117,6 @@ def list_events(
     return with_plain_lists(events.drop(columns="merged_into").reset_index(drop=True))
 
 
-def opened(run: Run | Location) -> Run:
-    return run if isinstance(run, Run) else Run(str(run))
-
-
 def sightings_in(run: Run, blocks: Keys, period: Period) -> pd.DataFrame:
     seen = run.event_table(SIGHTINGS, blocks)
     wanted = (seen.posts > 0) & period.meets(seen.start, seen.end)
@@ -168,7 +164,7 @@ def _matching(run: Run, events: pd.DataFrame, search: str, blocks: Keys) -> pd.D
         texts = pd.Series("", range(len(table)), "str")
         for name in columns:
             is_list = isinstance(table[name].dtype, pd.ArrowDtype)
-            cells = joined(*flatten(table[name]), len(table), " ") if is_list else table[name].fillna("")
+            cells = joined(table[name], " ") if is_list else table[name].fillna("")
             texts = texts + " " + cells.array
         plain = pc.utf8_normalize(pc.utf8_lower(to_arrow(texts)), "NFD")
         plain = pc.utf8_normalize(pc.replace_substring_regex(plain, r"[\x{300}-\x{36f}]", ""), "NFC")
@@ -200,11 +196,3 @@ def event_posts(
     posts = posts[period.meets(posts.created_at, posts.created_at)] if period else posts
     posts = posts.sort_values("created_at", kind="stable", ignore_index=True)
     return with_plain_lists(posts.assign(url=addresses(posts)))
-
-
-def addresses(posts: pd.DataFrame) -> pd.Series:
-    """Each post's web address. A tweet's id holds its time, which tells it from any other long number."""
-    numbers = posts.id.where(posts.id.str.fullmatch(r"[1-9][0-9]{14,18}")).astype("float64")
-    posted = (posts.created_at - pd.Timestamp("2010-11-04 01:42:54.657", tz="UTC")).dt.total_seconds()
-    tweets = ("https://x.com/i/status/" + posts.id).where((numbers / 2**22 / 1000 - posted).abs() < 60)
-    return posts.url.where(posts.url.str.fullmatch(r"(?i)https?://[^\s\x00-\x1f]{1,2000}")).fillna(tweets)

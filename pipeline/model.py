@@ -19,8 +19,9 @@ from hmg.models.detector import DetectorConfig, GraphDetector
 from hmg.models.paper_detector import PaperConfig, PaperDetector
 from hmg.models.sampling import SimilarityConfig
 from hmg.models.single_pass import SimilarityDetector
+from hmg.pipeline.files import Location
+from hmg.pipeline.run import model_name
 from hmg.pipeline.settings import with_values
-from hmg.pipeline.sources import Location
 from hmg.store import Store, Writer, reading
 
 SHIPPED = "default"  # In place of a path, names the model that comes with the package.
@@ -115,6 +116,10 @@ class Model:
             model.pretrained, model.labels_seen = dict(about["pretrained"]), int(about["labels_seen"])
             model.sketch, model.sketch_weights = arrays["sketch"], arrays["sketch_weights"]
         return model
+
+    @classmethod
+    def of_run(cls, run: Store, number: int, encoder: nn.Module | None = None) -> "Model":
+        return cls.read(run, run.manifest["models"][number], model_name(number), encoder)
 
 
 def load_model(location: Location = SHIPPED, *, encoder: nn.Module | None = None) -> Model:

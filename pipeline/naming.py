@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hmg.languages import fold
-from hmg.lists import flatten, gather, split_on_space, to_arrow
+from hmg.lists import flatten, gather, joined, split_on_space, to_arrow
 from hmg.matrices import ranks_within, row_numbers
 from hmg.pipeline.overlap import Overlap
 from hmg.tokens import clean
@@ -134,14 +134,10 @@ def best_phrases(texts: pd.Series, events: np.ndarray, words: Overlap) -> pd.Dat
     counts = length[best]
     picks = np.repeat(ends[best] - counts.cumsum(), counts) + np.arange(counts.sum())
     chunks = to_arrow(wording.distinct).take(wording.codes[picks])
-    phrases = _tidy(joined(np.repeat(np.arange(len(best)), counts), chunks, len(best), " "), cut[best])
+    by_phrase = pd.Series(gather(np.repeat(np.arange(len(best)), counts), chunks, len(best)))
+    phrases = _tidy(joined(by_phrase, " "), cut[best])
     table = pd.DataFrame({"phrase": phrases, "worth": worth[best], "row": wording.rows[starts[best]]})
     return table.set_axis(owners[starts[best]])
-
-
-def joined(rows: np.ndarray, values: pa.Array, length: int, separator: str) -> pd.Series:
-    """For each of `length` rows, its values as one string."""
-    return pd.Series(pc.binary_join(pa.array(gather(rows, values, length)), separator), dtype="str")
 
 
 def _without_asides(texts: pd.Series) -> pd.Series:

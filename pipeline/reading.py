@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from hmg.cells import as_blocks, as_strings
-from hmg.columns import COLUMNS, choose_columns, header_key, listed, name_columns
-from hmg.errors import InputError
+from hmg.columns import COLUMNS, choose_columns, header_key, name_columns
+from hmg.errors import InputError, listed, quoted
+from hmg.faults import RowError
 from hmg.identity import drop_repeats
 from hmg.pipeline.readers.account import Account, ReadOptions, Reject, log
 from hmg.pipeline.readers.arrays import read_array
@@ -20,7 +21,6 @@ from hmg.pipeline.readers.parquet import read_parquet, read_parts
 from hmg.pipeline.readers.photos import read_photos
 from hmg.pipeline.readers.workbooks import read_workbook
 from hmg.posts import clean_posts, clean_rows, with_index
-from hmg.times import RowError, quoted
 
 _READERS = {
     "delimited": read_delimited,

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hmg.lists import flatten
-from hmg.pipeline.listing import Period, addresses, sightings_in
-from hmg.pipeline.naming import joined
+from hmg.identity import addresses
+from hmg.pipeline.listing import Period, sightings_in
 from hmg.pipeline.run import Run, with_plain_lists
 from hmg.pipeline.tables import central_sightings
+from hmg.posts import text_or_tags
 from hmg.tokens import clean
 
 TIMELINE_POINTS, CURVE_POINTS = 160, 60
@@ -53,12 +53,9 @@ class Material:
         self.run, self.events, self.period, self.timed = run, events, period, bool(run.spans)
         keys, order = list(run.parts), pd.Index(events.event)
         ranks = {key: rank for rank, key in enumerate(keys)}
-        reach = [*events.first_block, *events.last_block, *(period.blocks(run) if period else keys)]
-        keys = (
-            keys[min(map(ranks.__getitem__, reach)) : max(map(ranks.__getitem__, reach)) + 1]
-            if reach
-            else keys[-1:]
-        )
+        wanted = [*events.first_block, *events.last_block, *(period.blocks(run) if period else keys)]
+        reach = [ranks[key] for key in wanted or keys[-1:]]
+        keys = keys[min(reach) : max(reach) + 1]
         posts = pd.concat(run.posts(["created_at"], keys), ignore_index=True)
         self.posts = posts.assign(
             rank=order.get_indexer(posts.event),
@@ -117,24 +114,23 @@ class Material:
             posts.block.array == central.block.array.take(posts["rank"])
         )
         posts = posts.assign(is_headline=is_headline)[posts.within | is_headline]
-        by_event = posts.groupby("rank")
-        drawn = 2 * np.where(posts["rank"] < LEADING_EVENTS, SAMPLES, FEW_SAMPLES)
-        turn, sizes = by_event.cumcount(), by_event.id.transform("size")
-        posts = posts[posts.is_headline | (turn * drawn // sizes != (turn - 1) * drawn // sizes)]
-        posts = texts_of(self.run, posts)
+        posts = texts_of(self.run, posts[posts.is_headline | _spread(posts, spare=2)])
         posts = posts.assign(words=clean(posts.text).str.lower())
         posts = posts.sort_values(["rank", "is_headline"], ascending=[True, False], kind="stable")
         posts = posts.drop_duplicates(["rank", "words"])
-        by_event, wanted = (
-            posts.groupby("rank"),
-            np.where(posts["rank"] < LEADING_EVENTS, SAMPLES, FEW_SAMPLES),
-        )
-        turn, sizes = by_event.cumcount(), by_event.id.transform("size")
-        posts = posts[turn * wanted // sizes != (turn - 1) * wanted // sizes]
+        posts = posts[_spread(posts)]
         samples = defaultdict(list)
         for post in _plain(posts.assign(at=posts["at"].where(posts.created_at.notna()))):
             samples[post["rank"]].append({name: post[name] for name in ("text", "author", "at", "url")})
         return samples
+
+
+def _spread(posts: pd.DataFrame, spare: int = 1) -> pd.Series:
+    """Marks, at even steps from its first, `spare` times as many of each event's posts as it shows."""
+    by_event = posts.groupby("rank")
+    wanted = spare * np.where(posts["rank"] < LEADING_EVENTS, SAMPLES, FEW_SAMPLES)
+    turn, sizes = by_event.cumcount(), by_event.id.transform("size")
+    return turn * wanted // sizes != (turn - 1) * wanted // sizes
 
 
 def texts_of(run: Run, posts: pd.DataFrame) -> pd.DataFrame:
@@ -144,7 +140,7 @@ def texts_of(run: Run, posts: pd.DataFrame) -> pd.DataFrame:
         for part in run.posts(["text", "tags", "author", "url"], set(posts.block))
     ]
     posts = posts.merge(pd.concat(parts), on=["id", "block"])
-    texts = posts.text.mask(posts.text == "", joined(*flatten(posts.pop("tags")), len(posts), ", "))
+    texts, posts = text_or_tags(posts), posts.drop(columns="tags")
     # Platforms export "&" as "&amp;". The page shows the result as text, whatever it spells.
     texts = texts.str.replace(
         r"&(?:amp;)*(\w+;|#\w+;)|&amp;", lambda at: unescape(f"&{at[1] or ''}"), regex=True

@@ -8,12 +8,11 @@ from typing import Any
 import pandas as pd
 
 from hmg.errors import InputError
-from hmg.pipeline.exports import refuse_existing, replace_file
-from hmg.pipeline.listing import Moment, Period, list_events, opened
+from hmg.pipeline.files import Location, refuse_existing, replace_file
+from hmg.pipeline.listing import Moment, Period, list_events
 from hmg.pipeline.pages import as_json, render
 from hmg.pipeline.report_data import Material, Record, texts_of
-from hmg.pipeline.run import Run
-from hmg.pipeline.sources import Location
+from hmg.pipeline.run import Run, opened
 from hmg.tokens import clean
 
 REPORT = "report.html"

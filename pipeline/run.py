@@ -1,4 +1,4 @@
-"""A run folder, for reading."""
+"""What a run folder holds, and how to read it."""
 
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -11,6 +11,7 @@ from hmg.blocks import Key
 from hmg.errors import StoreError
 from hmg.lists import to_arrow
 from hmg.pipeline.exports import TRAINED_BLOCKS
+from hmg.pipeline.files import Location
 from hmg.store import Store, part_name, reading
 
 ASSIGNMENTS, EVENTS = "assignments.parquet", "events.parquet"
@@ -22,7 +23,7 @@ Keys = Collection[Key] | None  # Some of a run's blocks, or None for all.
 class Run:
     """The run as of its last whole block."""
 
-    def __init__(self, path: str | Path) -> None:
+    def __init__(self, path: Location) -> None:
         self.path, self.store = Path(path), Store(Path(path), "run")
         with reading(self.path):
             manifest = self.store.manifest
@@ -92,3 +93,26 @@ def with_plain_lists(table: pd.DataFrame) -> pd.DataFrame:
 
 def _time(hours: float) -> pd.Timestamp:
     return pd.Timestamp(round(hours * 3_600_000_000), unit="us", tz="UTC")
+
+
+def opened(run: Run | Location) -> Run:
+    return run if isinstance(run, Run) else Run(run)
+
+
+def memory_name(part: int) -> str:
+    return part_name("memory", part, "safetensors")
+
+
+def model_name(number: int) -> str:
+    return part_name("models", number, "safetensors")
+
+
+def files_of(manifest: dict[str, Any]) -> list[str]:
+    """The names of all that a run holds beside its manifest."""
+    parts = [entry["part"] for entry in manifest["blocks"]]
+    return [
+        *(part_name(table, part) for table in (POSTS, ASSIGNMENTS) for part in parts),
+        *(part_name(table, part) for table in (SIGHTINGS, EVENTS) for part in manifest["event_parts"]),
+        *map(memory_name, parts),
+        *map(model_name, range(len(manifest["models"]))),
+    ]

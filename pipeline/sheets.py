@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from hmg.errors import InputError
-from hmg.pipeline.exports import refuse_existing, replace_file
+from hmg.pipeline.files import refuse_existing, replace_file
 from hmg.posts import NO_EVENT
 
 FORMATS = ("csv", "json")

@@ -8,18 +8,18 @@ import pandas as pd
 import pyarrow as pa
 
 from hmg.blocks import Block, hours_of
-from hmg.lists import flatten, gather, to_arrow
+from hmg.lists import flatten, gather, joined, to_arrow
 from hmg.matrices import ranks_within
 from hmg.pipeline.naming import (
     NAME_CHARACTERS,
     READ_CHARACTERS,
     best_phrases,
-    joined,
     spellings,
     typical_posts,
 )
 from hmg.pipeline.overlap import Overlap, overlaps
 from hmg.pipeline.tables import AUTHOR_HASHES, event_ids
+from hmg.posts import text_or_tags
 from hmg.relations import accounts
 from hmg.terms import hash_strings
 
@@ -74,14 +74,12 @@ def _wording(posts: pd.DataFrame, members: np.ndarray, count: int) -> dict[str, 
     # Photos often say what they show only in their tags. Then keywords make the better name.
     top = tops["keywords"]
     first = top.ranks < NAME_KEYWORDS
-    keywords = joined(top.events[first], pa.array(columns["keywords"]).flatten().filter(first), count, ", ")
+    keywords = joined(pd.Series(columns["keywords"]).list[:NAME_KEYWORDS], ", ")
     needed = _WEAK_PHRASE * np.bincount(top.events, first * words.worth(top.events, top.columns), count)
     best = best_phrases(posts.text.iloc[typical], members[typical], words).reindex(range(count))
     quoted = (best.worth >= needed) & (best.phrase != "")
     rows = typical[np.where(quoted, best.row, np.unique(members[typical], return_index=True)[1]).astype(int)]
-    texts = posts.text.iloc[rows].reset_index(drop=True).str[:READ_CHARACTERS]
-    tags = joined(*flatten(posts.tags.iloc[rows]), count, ", ").str[:READ_CHARACTERS]
-    headline = texts.mask(texts == "", tags)
+    headline = text_or_tags(posts[["text", "tags"]].iloc[rows].reset_index(drop=True)).str[:READ_CHARACTERS]
     name = best.phrase.where(quoted, keywords.str[:NAME_CHARACTERS])
     name = name.mask(name == "", headline.str[:NAME_CHARACTERS])
     return columns | {"name": name, "headline": headline, "headline_id": posts.id.iloc[rows].array}

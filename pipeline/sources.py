@@ -1,30 +1,32 @@
-"""Posts from files, a corpus or a DataFrame, as blocks that are extracted when their turn comes."""
+"""Posts from files, a corpus or a DataFrame, with their labels."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from hashlib import blake2b
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 import pandas as pd
-from tqdm import tqdm
 
-from hmg.blocks import Block
-from hmg.columns import COLUMNS, CORPUS_TERMS, LIST_COLUMNS
+from hmg.columns import CORPUS_TERMS
 from hmg.corpus import Corpus
 from hmg.errors import InputError
-from hmg.extraction import extract
-from hmg.identity import drop_repeats, joined
+from hmg.identity import drop_repeats
+from hmg.pipeline.files import Location
 from hmg.pipeline.readers.account import ReadOptions, log, save_rejects
 from hmg.pipeline.readers.opening import shown
 from hmg.pipeline.reading import Reader, labels_by_id
 from hmg.pipeline.settings import Settings, agree
+from hmg.posts import bare
 from hmg.store import kind_of
 
-Location = str | os.PathLike[str]
 Inputs: TypeAlias = pd.DataFrame | Location | Sequence[Location]
-Item = TypeVar("Item")
+
+
+def paths_of(inputs: Inputs) -> list[Path]:
+    if isinstance(inputs, pd.DataFrame):
+        return []
+    return [Path(inputs)] if isinstance(inputs, str | os.PathLike) else [Path(path) for path in inputs]
 
 
 class Source:
@@ -47,14 +49,7 @@ class Source:
         self.labels = labels
         self.rows: pd.DataFrame | None = None
         self.frame = inputs if isinstance(inputs, pd.DataFrame) else None
-        paths = (
-            []
-            if isinstance(inputs, pd.DataFrame)
-            else [inputs]
-            if isinstance(inputs, str | os.PathLike)
-            else inputs
-        )
-        self.paths = [Path(path) for path in paths]
+        self.paths = paths_of(inputs)
         stored = [path for path in self.paths if kind_of(path)]
         if stored and len(self.paths) > 1:
             raise InputError(
@@ -117,27 +112,3 @@ def _corpus_posts(corpus: Corpus, settings: Settings) -> pd.DataFrame:
         made_with = replace(made_with, terms=settings.terms)
     posts = posts if made_with == settings else bare(posts)
     return posts if corpus.has_block_column else posts.drop(columns="block")
-
-
-def bare(posts: pd.DataFrame) -> pd.DataFrame:
-    """Only the known columns."""
-    return posts[[name for name in COLUMNS if name in posts]]
-
-
-def extracted(block: Block, settings: Settings) -> Block:
-    return block if "words" in block.posts else Block(block.key, extract(block.posts, settings))
-
-
-def digest(blocks: Iterable[Block], *facts: object) -> str:
-    """Names a job, so that running it again can be told from running another."""
-    found = blake2b(repr(facts).encode(), digest_size=16)
-    for block in blocks:
-        posts = bare(block.posts)
-        posts = posts.assign(**{name: joined(posts[name]) for name in LIST_COLUMNS})
-        found.update(pd.util.hash_pandas_object(posts).to_numpy().tobytes())
-    return found.hexdigest()
-
-
-def progress(items: Sequence[Item], action: str) -> Iterator[Item]:
-    """Count blocks on stderr, if it is a terminal."""
-    yield from tqdm(items, desc=action, unit="block", disable=None, leave=False)

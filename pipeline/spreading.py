@@ -13,8 +13,8 @@ import pandas as pd
 
 from hmg.blocks import Block
 from hmg.errors import HmgError, InputError
+from hmg.extraction import extracted
 from hmg.pipeline.settings import Settings
-from hmg.pipeline.sources import extracted
 from hmg.terms import HISTORY_BLOCKS, History, TermCounts
 
 CONNECT_SECONDS = 30

@@ -3,24 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hmg.blocks import Block, hours_of, key_order
+from hmg.blocks import Block, hours_of
 from hmg.errors import InputError
 from hmg.heterograph import UNKNOWN
-from hmg.models.contract import EXPIRY_HOURS, NONE, Candidates, Clustering, Memory, commonest
+from hmg.models.contract import Candidates, Clustering
 from hmg.models.detector import GraphDetector
 from hmg.models.evidence import distinct_counts
+from hmg.models.members import NONE, commonest
+from hmg.models.memory import Memory
 from hmg.pipeline.model import Model
 from hmg.pipeline.spreading import Work
-from hmg.store import Store, part_name, reading
-from hmg.terms import HISTORY_BLOCKS
 
 GRANULARITY = 0.5
-Entry = dict[str, Any]  # What a manifest says about one block.
 
 
 @dataclass(frozen=True)
@@ -74,7 +72,7 @@ def step(
         found = detector.cluster(block.posts.drop(columns="event"), state.past, state.granularity)
     numbers = found.links.copy()
     if earlier is not None and settled:
-        overlap = commonest(found.members, earlier, len(numbers), NONE)[0]
+        overlap = commonest(found.members, earlier, len(numbers), NONE)
         numbers = np.where(overlap != NONE, overlap, numbers)
     elif earlier is not None:
         numbers = _inherit(found, earlier)
@@ -105,30 +103,3 @@ def destinations(earlier: np.ndarray, now: np.ndarray) -> pd.Series:
         tally.sort_values(ascending=False, kind="stable").reset_index(name="posts").drop_duplicates("earlier")
     )
     return top.set_index("earlier").now
-
-
-def memory_name(part: int) -> str:
-    return part_name("memory", part, "safetensors")
-
-
-def entry_for(block: Block, part: int, memory: Memory, **more: Any) -> Entry:
-    end = None if np.isnan(memory.end_hours) else float(memory.end_hours)
-    return {"key": block.key, "part": part, "end_hours": end, **more}
-
-
-def recall(store: Store, entry: Entry) -> Memory:
-    with reading(store.path):
-        return Memory.from_arrays(store.arrays(memory_name(entry["part"])))
-
-
-def past_of(store: Store, block: Block) -> list[Memory]:
-    """The memories that can bear on `block`: a fixed number of blocks, and any whose events are alive."""
-    before = [
-        entry for entry in store.manifest.get("blocks", []) if key_order(entry["key"]) < key_order(block.key)
-    ]
-    oldest = hours_of(block.posts).min() - EXPIRY_HOURS
-    return [
-        recall(store, entry)
-        for age, entry in zip(range(len(before), 0, -1), before)
-        if age <= HISTORY_BLOCKS or (entry["end_hours"] is not None and entry["end_hours"] >= oldest)
-    ]

@@ -14,7 +14,7 @@ WORDING = ["name", "headline", "keywords", "entities", "hashtags"]
 
 
 def event_ids(numbers: np.ndarray) -> pd.Series:
-    """ "e12" for 12, and null for a negative number."""
+    """Ids such as "e12" for 12, and null for a negative number."""
     return ("e" + pd.Series(numbers, dtype="int64").astype("str")).where(numbers >= 0)
 
 

@@ -1,41 +1,30 @@
-"""Train a model along a stream: predict each block, then learn from every W-th."""
+"""Settle what a training starts from and writes, and run it on the `schedule`."""
 
 import shutil
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from torch import nn
 
-from hmg.blocks import Block, split_blocks
+from hmg.blocks import split_blocks
 from hmg.errors import InputError, StoreError
-from hmg.heterograph import UNKNOWN, LabelNumbers
-from hmg.models.contract import NONE, Course, commonest
-from hmg.pipeline.exports import check_export, embeddings_of, export
+from hmg.heterograph import LabelNumbers
+from hmg.pipeline.corrections import corrected
+from hmg.pipeline.exports import check_export, export
+from hmg.pipeline.files import Location
+from hmg.pipeline.jobs import digest
 from hmg.pipeline.model import Model, load_model
+from hmg.pipeline.run import Run
+from hmg.pipeline.schedule import Job, count_initial, follow
 from hmg.pipeline.settings import PRETRAINED, Settings, given_settings, preset_settings
-from hmg.pipeline.sources import Inputs, Location, Source, digest, extracted, progress
-from hmg.pipeline.stream import State, entry_for, memory_name, past_of, step
-from hmg.pipeline.tables import assignments_of
-from hmg.store import Writer, part_name, writing
+from hmg.pipeline.sources import Inputs, Source
+from hmg.store import part_name, writing
 
-INITIAL_BLOCKS = 3
 WINDOWS = {"default": 1, "paper": 3, "similarity": 1}
 CHECKPOINT = ".checkpoint"
-
-
-@dataclass(frozen=True)
-class Job:
-    blocks: Sequence[Block]
-    labels: Sequence[np.ndarray]
-    settings: Settings
-    initial_blocks: int
-    window: int
-    seed: int
-    embeddings: bool
 
 
 def train(
@@ -44,6 +33,7 @@ def train(
     *,
     preset: str | None = None,
     model: Location | None = None,
+    run: Location | None = None,
     initial_blocks: int | None = None,
     window: int | None = None,
     predictions: Location | None = None,
@@ -64,7 +54,18 @@ def train(
     `predictions` and `embeddings`, and every `window`-th is then learned. `config` changes the preset's
     settings, `encoder` replaces its encoder, and `options` are the fields of `Settings`.
     After an interruption, the same call goes on from the last whole block.
+
+    `inputs` are labelled posts, or corrected blocks from `export_block`. Those take their posts and settings
+    from their run, or from `run` if it has moved, and by default go on from its model.
     """
+    base: Location | Run | None = model
+    given = given_settings(options)
+    if found := corrected(inputs, run, encoding):
+        if labels is not None:
+            raise InputError("A corrected block has its own labels. Leave out --labels.")
+        (inputs, home), columns = found, None
+        given = given_settings({name: home.settings[name] for name in ("lang", *PRETRAINED)}) | given
+        base = home if model is None and preset is None else model
     source = Source(inputs, columns=columns, encoding=encoding, date_order=date_order, labels=labels)
     path = Path(output)
     exports = {
@@ -72,15 +73,14 @@ def train(
     }
     check_export(list(exports.values()), overwrite=overwrite)
     with writing(path, "model") as writer:
-        start = _starting_model(model, preset, dict(config or {}), seed, encoder)
-        given = source.settings(given_settings(options))
-        settings = Settings(**start.pretrained | preset_settings(start.preset) | given)
+        start = _starting_model(base, preset, dict(config or {}), seed, encoder)
+        settings = Settings(**start.pretrained | preset_settings(start.preset) | source.settings(given))
         posts = source.read(settings, labels=True)
         source.refuse_empty(posts)
         blocks, numbers = list(split_blocks(posts, settings)), LabelNumbers(start.labels_seen)
         truth = [numbers(block.posts.event) for block in blocks]
         window = WINDOWS[start.preset] if window is None else window
-        initial = _initial_blocks(truth, initial_blocks, start.detector.is_trained, predicting=bool(exports))
+        initial = count_initial(truth, initial_blocks, start.detector.is_trained, predicting=bool(exports))
         if window < 1 or seed < 0:
             raise InputError(
                 f"The window must be at least 1 and the seed at least 0, not {window} and {seed}."
@@ -91,9 +91,7 @@ def train(
         job = Job(blocks, truth, settings, initial, window, seed, bool(embeddings))
 
         in_place = model is not None and Path(model).resolve() == path.resolve()
-        origin = (
-            "itself" if in_place else start.describe() if model else (start.preset, start.detector.config)
-        )
+        origin = "itself" if in_place else start.describe() if base else (start.preset, start.detector.config)
         name = digest(blocks, settings, initial, window, seed, origin, start.encoder_class)
         if writer.manifest.get("job") == name and in_place:
             if not all(file.exists() for file in exports.values()):
@@ -106,7 +104,7 @@ def train(
         with writing(path / CHECKPOINT, "checkpoint") as checkpoint:
             start.pretrained = {key: value for key in PRETRAINED if (value := asdict(settings)[key])}
             start.labels_seen = numbers.next
-            trained = _follow(job, start, checkpoint, f"{name} {job.embeddings}", encoder)
+            trained = follow(job, start, checkpoint, f"{name} {job.embeddings}", encoder)
             marked = [
                 entry["key"] for entry in checkpoint.manifest["blocks"][initial:] if entry["trained_on"]
             ]
@@ -121,96 +119,19 @@ def train(
 
 
 def _starting_model(
-    location: Location | None,
+    base: Location | Run | None,
     preset: str | None,
     config: dict[str, Any],
     seed: int,
     encoder: nn.Module | None,
 ) -> Model:
-    if location is None:
+    if base is None:
         return Model.new(preset or "default", config, seed=seed, encoder=encoder)
-    model = load_model(location, encoder=encoder)
+    if isinstance(base, Run):
+        model = Model.of_run(base.store, base.store.manifest["model"], encoder)
+    else:
+        model = load_model(base, encoder=encoder)
     if config or preset not in (None, model.preset):
-        raise InputError(f"{location} keeps its preset, {model.preset!r}, and its settings. Leave those out.")
+        raise InputError(f"The model keeps its preset, {model.preset!r}, and its settings. Leave those out.")
     model.detector.make_room()
     return model
-
-
-def _initial_blocks(
-    labels: Sequence[np.ndarray], asked: int | None, is_trained: bool, *, predicting: bool
-) -> int:
-    """By default the first three blocks, or as many more as it takes to see two events."""
-    events: set[int] = set()
-    enough = [len(events := events | set(np.unique(each[each >= 0])[:2])) > 1 for each in labels]
-    if not any(enough):
-        raise InputError(
-            f"Training needs the posts of at least two events, and the `event` column names {len(events)}. "
-            "To find events without labels, use `hmg detect`."
-        )
-    initial = max(INITIAL_BLOCKS, enough.index(True) + 1) if asked is None else asked
-    if initial < (0 if is_trained else enough.index(True) + 1):
-        raise InputError(
-            f"The first {initial} blocks do not hold two labelled events. "
-            f"Pass --initial-blocks {enough.index(True) + 1} or more."
-        )
-    if predicting and initial >= len(labels):
-        raise InputError(
-            f"All {len(labels)} blocks would be trained on first, which leaves none to predict. "
-            "Lower --initial-blocks, or use shorter blocks."
-        )
-    return min(initial, len(labels))
-
-
-def _follow(job: Job, model: Model, checkpoint: Writer, name: str, encoder: nn.Module | None) -> Model:
-    """Take the blocks that `checkpoint` has not seen, with a commit after each."""
-    if checkpoint.manifest.get("job") == name:
-        model = Model.read(checkpoint, checkpoint.manifest["model"], encoder=encoder)
-    else:
-        first = _learn_initial(job, model)
-        checkpoint.commit({"job": name, "model": model.put(checkpoint), "next_event": 1, "blocks": []})
-        job = replace(job, blocks=[*first, *job.blocks[len(first) :]])
-
-    for part in progress(range(len(checkpoint.manifest["blocks"]), len(job.blocks)), "Training"):
-        block, labels = extracted(job.blocks[part], job.settings), job.labels[part]
-        state = State(model, past_of(checkpoint, block), checkpoint.manifest["next_event"])
-        outcome = step(state, block)
-        checkpoint.put(part_name("predictions", part), assignments_of(block, outcome.events, outcome.scores))
-        if job.embeddings:
-            found = model.detector.embed(block.posts.drop(columns="event"), state.past)
-            checkpoint.put(part_name("embeddings", part), embeddings_of(block, found))
-        entry = entry_for(block, part, outcome.memory, trained_on=model.was_trained_on(block.posts))
-
-        # Only now are the block's labels used: to teach which later groups continue its events.
-        known = commonest(outcome.events, labels, outcome.next_event, UNKNOWN)[0]
-        checkpoint.put(
-            memory_name(part), replace(outcome.memory, labels=known[outcome.memory.events]).to_arrays()
-        )
-        since = part + 1 - job.initial_blocks
-        if since > 0 and since % job.window == 0 and (labels > NONE).any():
-            model.detector.learn([Course(state.past, [(block.posts, labels)])], block.seed(job.seed))
-            model.record(block.posts)
-        blocks = [*checkpoint.manifest["blocks"], entry]
-        checkpoint.commit(
-            {"job": name, "model": model.put(checkpoint), "next_event": outcome.next_event, "blocks": blocks}
-        )
-    return model
-
-
-def _learn_initial(job: Job, model: Model) -> list[Block]:
-    blocks = [
-        extracted(block, job.settings) for block in progress(job.blocks[: job.initial_blocks], "Extracting")
-    ]
-    if blocks:
-        for course in progress(
-            [Course([], [(b.posts, labels) for b, labels in zip(blocks, job.labels)])], "Learning"
-        ):
-            model.detector.learn([course], blocks[0].seed(job.seed))
-    if not model.detector.is_trained:
-        raise InputError(
-            f"The first {len(blocks)} blocks are too few to learn from: no block has groups of posts that "
-            "share words and could be confused. Label more posts, raise --initial-blocks, or add "
-            "`--model default`."
-        )
-    for block in blocks:
-        model.record(block.posts)
-    return blocks

@@ -41,3 +41,12 @@ def test_chatter_of_random_words_does_not_swallow_the_events():
 
     assert scores.ari > 0.8
     assert scores.post_precision > 0.8
+
+
+def test_posts_that_share_common_words_by_chance_in_a_large_block_are_no_event():
+    posts = synthetic_posts(30_000, chatter=0.7, reposts=0, seed=6).assign(block=0)
+
+    scores = scores_of(posts, hmg.detect(posts).assignments).iloc[-1]
+
+    assert scores.event_precision > 0.85
+    assert scores.event_recall > 0.9

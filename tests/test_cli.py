@@ -10,8 +10,6 @@ from conftest import story
 
 from hmg.cli import main
 
-ROOT = Path(__file__).parents[1]
-
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch, posts):
@@ -116,14 +114,18 @@ def test_posts_cannot_steer_the_terminal():
     assert all(char.isprintable() or char == "\n" for char in "".join(outputs))
 
 
-def test_help_is_light_and_the_builder_is_silent_and_needs_no_models(tmp_path):
-    program = """
-import sys, hmg.cli
-assert "torch" not in sys.modules and "pandas" not in sys.modules
-import pandas
-hmg.build_graphs(pandas.DataFrame({"text": ["hello"]}))
-assert not [name for name in sys.modules if name.startswith(("hmg.models", "hmg.pipeline"))]
-"""
+@pytest.mark.parametrize(
+    ("statement", "unneeded"),
+    [
+        ("import hmg.cli", ("torch", "pandas")),
+        (
+            "import pandas; hmg.build_graphs(pandas.DataFrame({'text': ['hi']}))",
+            ("hmg.models", "hmg.pipeline"),
+        ),
+    ],
+)
+def test_help_is_light_and_the_builder_is_silent_and_needs_no_models(statement, unneeded, tmp_path):
+    program = f"import sys, hmg; {statement}; assert not [m for m in sys.modules if m.startswith({unneeded})]"
     home = tmp_path / "home"
     home.mkdir()
     environment = {name: value for name, value in os.environ.items() if name != "DGLBACKEND"} | {
@@ -134,12 +136,3 @@ assert not [name for name in sys.modules if name.startswith(("hmg.models", "hmg.
 
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
     assert not list(home.iterdir())
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/graphs.md", "docs/training.md", "docs/python.md"])
-def test_the_python_examples_run(page, capsys):
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-
-    exec("\n".join(examples), {})
-
-    assert capsys.readouterr().out

@@ -8,7 +8,7 @@ from conftest import QUICK, themes
 import hmg
 from hmg.cli import main
 from hmg.errors import HmgError
-from hmg.pipeline import training
+from hmg.pipeline.corrections import corrected
 
 
 @pytest.fixture(scope="module")
@@ -30,15 +30,14 @@ def sheet(run, tmp_path):
 
 
 @pytest.fixture
-def learned(monkeypatch, tmp_path):
+def learned(tmp_path):
     """The posts that training would be given for a corrected sheet."""
-    monkeypatch.setattr(training, "train", lambda posts, output, **options: posts)
 
-    def train(sheet, saving=None, **options):
+    def read(sheet, saving=None, *, run=None, encoding=None):
         sheet.to_csv(tmp_path / "fixed.csv", index=False, **saving or {})
-        return hmg.train(tmp_path / "fixed.csv", tmp_path / "model", **options)
+        return corrected(tmp_path / "fixed.csv", run, encoding)[0]
 
-    return train
+    return read
 
 
 def test_an_export_is_the_block_with_keys_that_are_no_numbers(sheet, run):
@@ -53,7 +52,11 @@ def test_an_export_is_the_block_with_keys_that_are_no_numbers(sheet, run):
 
 @pytest.mark.parametrize(
     "saving",
-    [{}, {"sep": ";", "encoding": "cp1252", "lineterminator": "\r\n"}, {"sep": "\t", "encoding": "utf-16"}],
+    [
+        {},
+        {"sep": ";", "encoding": "cp1252", "lineterminator": "\r\n"},
+        {"sep": "\t", "encoding": "utf-8-sig"},
+    ],
 )
 def test_the_round_trip_survives_a_spreadsheet(saving, sheet, run, table, learned):
     first, second = sheet.event.unique()[:2]
@@ -74,7 +77,21 @@ def test_a_sheet_may_come_back_as_a_workbook_or_a_frame(sheet, learned, tmp_path
     sheet.drop(columns="text").to_excel(tmp_path / "fixed.xlsx", index=False)
 
     for given in (tmp_path / "fixed.xlsx", sheet):
-        pd.testing.assert_frame_equal(hmg.train(given, tmp_path / "model"), learned(sheet))
+        pd.testing.assert_frame_equal(corrected(given, None, None)[0], learned(sheet))
+
+
+def test_labels_that_differ_only_in_an_accent_stay_apart_in_a_local_code_page(sheet, learned):
+    posts = learned(sheet[:2].assign(event=["grève", "gréve"]), {"encoding": "cp1252"})
+
+    assert posts.event.nunique() == 2
+
+
+def test_a_sheet_in_utf_16_needs_the_option_like_any_file(sheet, learned):
+    saving = {"sep": "\t", "encoding": "utf-16"}
+
+    with pytest.raises(HmgError, match="--encoding utf-16"):
+        learned(sheet, saving)
+    pd.testing.assert_frame_equal(learned(sheet, saving, encoding="utf-16"), learned(sheet))
 
 
 def test_a_sheet_outlives_growth_and_a_move_of_its_run(table, learned, tmp_path):

@@ -126,3 +126,9 @@ def test_stop_words_are_those_that_spacy_loads(lang):
     loaded = spacy.util.get_lang_class(lang).Defaults.stop_words
 
     assert stop_words(lang) == {word.replace("’", "'") for word in loaded}
+
+
+def test_french_elisions_are_stop_words():
+    words = extracted(["Qu'il grève jusqu'à l’aube, qu'elle soit à Saint-Malo"], {"lang": "fr"}).words[0]
+
+    assert list(words) == ["greve", "aube", "saint", "malo"]

@@ -24,7 +24,7 @@ RETWEET = {
     "lon": 10.7,
     "lang": "en",
     "place": "Vellmouth",
-    "url": f"https://twitter.com/i/web/status/{ID}",
+    "url": f"https://x.com/i/status/{ID}",
     "platform_mentions": ["bo", "cy"],
     "platform_links": [LINK],
 }

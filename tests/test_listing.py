@@ -9,7 +9,7 @@ from conftest import story
 import hmg
 from hmg.cli import main
 from hmg.errors import InputError
-from hmg.pipeline.listing import addresses
+from hmg.identity import addresses
 from hmg.pipeline.sheets import csv_text
 
 # Posts on the morning of each of three days.

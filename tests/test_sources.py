@@ -7,8 +7,9 @@ from conftest import story
 import hmg
 from hmg.blocks import BlockConfig, split_blocks
 from hmg.errors import InputError
+from hmg.extraction import extracted
 from hmg.pipeline.settings import Settings
-from hmg.pipeline.sources import Source, extracted
+from hmg.pipeline.sources import Source
 from hmg.posts import clean_posts
 
 WORDS = "ferry strike harbour crews Vellmouth sailings"

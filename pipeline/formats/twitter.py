@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from hmg.identity import TWEET_ADDRESS
 from hmg.pipeline.formats.post import NOTHING, Post, Record, dig, each, including, paragraphs
 
 _NO_PAGE = re.compile(r"//t\.co/|pic\.(twitter|x)\.com|/status/\d+/(photo|video)/")
@@ -130,8 +131,7 @@ def _tweet(number: Any, tweet: Record, point: list[Any] | None, urls: list[Any] 
         "lang": tweet.get("lang"),
         "lat": lat,
         "lon": lon,
-        # Without the author's name, so that every export of a tweet has the same address.
-        "url": f"https://twitter.com/i/web/status/{number}" if str(number).isdigit() else tweet.get("url"),
+        "url": f"{TWEET_ADDRESS}{number}" if str(number).isdigit() else tweet.get("url"),
         "platform_links": [link for link in dict.fromkeys(links) if link and not _NO_PAGE.search(link)],
     }
 

@@ -13,10 +13,9 @@ from typing import NamedTuple
 import pandas as pd
 
 from hmg.columns import FIELD_OF, check_fields, header_key
-from hmg.errors import InputError, StoreError
+from hmg.errors import InputError, StoreError, quoted
 from hmg.pipeline.sheets import csv_text
 from hmg.store import write_file
-from hmg.times import quoted
 
 MAX_RECORD_CHARACTERS = 64_000_000
 SAVED_CHARACTERS = 10_000
@@ -31,6 +30,7 @@ class ReadOptions:
 
     columns: Mapping[str, str] = field(default_factory=dict)
     encoding: str | None = None
+    errors: str = "strict"  # As for `open`.
     date_order: str | None = None
     all_columns: bool = False
 

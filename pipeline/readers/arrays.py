@@ -8,11 +8,10 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-from hmg.errors import InputError
+from hmg.errors import InputError, quoted
 from hmg.pipeline.formats.research import LAYOUTS, corpus_table
 from hmg.pipeline.readers.account import Account, log
 from hmg.pipeline.readers.collecting import Table
-from hmg.times import quoted
 
 _UNITS = {7: "s", 8: "ms", 9: "us", 10: "ns"}
 _NUMBERS = ("i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "b1")

@@ -12,10 +12,10 @@ import pyarrow as pa
 
 from hmg.cells import TAGS_DTYPE
 from hmg.columns import LIST_COLUMNS, header_key
+from hmg.errors import quoted
 from hmg.pipeline.formats import Shape, shape_of, unwrap
 from hmg.pipeline.formats.post import Record, dig
 from hmg.pipeline.readers.account import Account
-from hmg.times import quoted
 
 BATCH_RECORDS = 20_000
 _MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
@@ -158,16 +158,14 @@ class _Collector:
     def tables(self) -> Iterator[Table]:
         for platform, batches in self.platforms.items():
             frame = batches.frame()
-            if (
-                frame["created_at"].isna().all()
-            ):  # Twitter sends times only when asked, but its ids hold them.
+            # Twitter sends times only when asked, but its ids hold them.
+            if frame["created_at"].isna().all():
                 frame = frame.drop(columns="created_at")
             yield Table(frame, list(frame), platform)
         frame = self.plain.frame()
         is_post = frame.notna().any(axis=1)
-        if (
-            self.platforms or self.account.others
-        ):  # Notices, errors and counts come between a platform's posts.
+        # Notices, errors and counts come between a platform's posts.
+        if self.platforms or self.account.others:
             texts = [name for name in frame if self.options.fields.get(header_key(name)) == "text"]
             is_post = frame[[name for name in texts if header_key(name) != "title"]].notna().any(axis=1)
         elif not is_post.any():

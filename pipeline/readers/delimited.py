@@ -7,11 +7,10 @@ from itertools import chain, islice
 from typing import IO
 
 from hmg.columns import header_key
-from hmg.errors import InputError
+from hmg.errors import InputError, quoted
 from hmg.pipeline.readers.account import MAX_RECORD_CHARACTERS, Account
 from hmg.pipeline.readers.collecting import Table, from_rows
 from hmg.pipeline.readers.lines import lines_of
-from hmg.times import quoted
 
 MAX_TITLE_LINES = 50
 MAX_ROW_CHARACTERS = 1_000_000  # Also how far an unclosed quote is followed.

@@ -11,14 +11,14 @@ from hmg.pipeline.readers.account import Account
 def lines_of(stream: IO[bytes], account: Account, limit: int) -> Iterator[str]:
     """The lines of a file, in pieces of at most `limit`. One that breaks off keeps its whole lines."""
     encoding, number = account.options.encoding or "utf-8", 1
-    text = io.TextIOWrapper(stream, encoding, newline="")
+    text = io.TextIOWrapper(stream, encoding, account.options.errors, newline="")
     wrong = InputError(
         f"{account.name} is not {encoding.upper()} text. Name its encoding, like --encoding cp1252 or "
         "--encoding utf-16, or save it as UTF-8 (in Excel, 'CSV UTF-8')."
     )
     try:
         line = text.readline(limit).removeprefix("\ufeff")
-        if "\0" in line[:2]:
+        if "\0" in line[:16]:
             raise wrong
         while line:
             yield line

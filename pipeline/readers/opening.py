@@ -18,10 +18,9 @@ from typing import IO, Any, NamedTuple
 import pyarrow as pa
 from backports import zstd
 
-from hmg.errors import InputError
+from hmg.errors import InputError, quoted
 from hmg.pipeline.readers.account import REJECTS_NAME, log
 from hmg.store import kind_of
-from hmg.times import quoted
 
 MAX_EXPANSION = 500  # Times a file's own size. Posts shrink about tenfold.
 FREE_BYTES = 32 * 2**20
@@ -132,10 +131,7 @@ def open_all(path: Path) -> Iterator[Opened]:
     """The one file at `path`, or each file inside it. Use each before asking for the next."""
     if str(path) != "-" and not path.exists():
         raise InputError(f"There is no file {shown(path)}. Check the path.")
-    with (
-        _source(path) as source,
-        seekable(source) as file,
-    ):
+    with _source(path) as source, seekable(source) as file:
         _try_start(_Budget(shown(path), file))
         yield from _unpack(shown(path), path, file, _Budget(shown(path), file), 0)
 

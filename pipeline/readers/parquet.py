@@ -50,10 +50,8 @@ def _tables(
         return
     # A dotted name in --column means a part of a nested column.
     inner = {name.partition(".")[0] for name in account.options.columns.values()}
-    names = [name for name in schema.names if account.options.wants(name) or name in inner] or schema.names[
-        :1
-    ]
-    parts = list(batches(batch_size=BATCH_RECORDS, columns=names))
+    names = [name for name in schema.names if account.options.wants(name) or name in inner]
+    parts = list(batches(batch_size=BATCH_RECORDS, columns=names or schema.names[:1]))
     table = pa.Table.from_batches(parts) if parts else schema.empty_table()
     flat = table.flatten()
     for name in set(account.options.columns.values()) & set(flat.column_names) - set(table.column_names):

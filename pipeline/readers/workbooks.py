@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import IO, Any
 
-from hmg.errors import InputError
+from hmg.errors import InputError, quoted
 from hmg.pipeline.readers.account import Account, log
 from hmg.pipeline.readers.collecting import Table
 from hmg.pipeline.readers.delimited import MAX_TITLE_LINES, below_header, find_header, known_fields
-from hmg.times import quoted
 
 MAX_ROWS = 2**20  # Excel's own limit.
 

@@ -1,0 +1,58 @@
+"""What one block leaves behind for the next, and for how long."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hmg.models.arrays import Arrays, prefixed, under
+from hmg.models.groups import Groups
+from hmg.terms import TermCounts
+
+EXPIRY_HOURS = 96.0
+EXPIRY_BLOCKS = 2
+REMEMBERED_TERMS = 300
+
+
+@dataclass(frozen=True)
+class Memory:
+    """One block's term counts, and its events as groups."""
+
+    counts: dict[str, TermCounts]
+    groups: Groups | None
+    events: np.ndarray  # Each group's event number.
+    labels: np.ndarray  # Each group's commonest label integer; only training knows them.
+    end_hours: float  # The time of the block's last post, or NaN.
+
+    def to_arrays(self) -> Arrays:
+        arrays = {"events": self.events, "labels": self.labels, "end_hours": np.array([self.end_hours])}
+        for name, each in self.counts.items():
+            fields = {
+                "hashes": each.hashes,
+                "counts": each.counts.astype(np.int32),
+                "posts": np.array([each.posts]),
+            }
+            arrays |= prefixed(f"counts.{name}", fields)
+        return arrays | (prefixed("groups", self.groups.to_arrays()) if self.groups else {})
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Memory":
+        stored, groups = under(arrays, "counts"), under(arrays, "groups")
+        counts = {
+            name: TermCounts(
+                stored[f"{name}.hashes"], stored[f"{name}.counts"], int(stored[f"{name}.posts"][0])
+            )
+            for name in sorted({key.split(".")[0] for key in stored})
+        }
+        events, labels, end_hours = arrays["events"], arrays["labels"], float(arrays["end_hours"][0])
+        return cls(counts, Groups.from_arrays(groups) if groups else None, events, labels, end_hours)
+
+
+def unexpired(past: Sequence[Memory], start_hours: float) -> list[Memory]:
+    """The blocks whose events can go on in a block that starts at `start_hours`; by count if that is NaN."""
+    return [
+        memory
+        for age, memory in zip(range(len(past), 0, -1), past)
+        if memory.groups
+        and (age <= EXPIRY_BLOCKS if np.isnan(gap := start_hours - memory.end_hours) else gap <= EXPIRY_HOURS)
+    ]
