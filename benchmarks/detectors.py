@@ -151,6 +151,15 @@ def shipped(places: Places) -> Iterator[pd.DataFrame]:
                     hmg.detect(day.iloc[rows], run)
             yield scored("each day appended in four parts", corpus, posts, hmg.Run(run).assignments())
 
+    chatter = places.posts("chatter")
+    alone = pd.concat(hmg.detect(day).assignments.assign(day=key) for key, day in chatter.groupby("block"))
+    alone["event"] = alone.event + " " + alone.day.astype("str")
+    yield scored("each day alone, with no history", "chatter", chatter, alone)
+    clock = chatter.created_at - chatter.created_at.dt.floor("D")
+    folded = chatter.assign(block=0, created_at=chatter.created_at.min().floor("D") + clock)
+    table = scores_of(folded, hmg.detect(folded).assignments)
+    yield table.assign(system="all four days moved onto one", corpus="chatter", seed=0)
+
     # French is moved onto the English days, block for block.
     french = places.posts("French")
     english = places.posts("English").query("block <= @french.block.max()")
