@@ -152,8 +152,8 @@ def shipped(places: Places) -> Iterator[pd.DataFrame]:
             yield scored("each day appended in four parts", corpus, posts, hmg.Run(run).assignments())
 
     chatter = places.posts("chatter")
-    alone = pd.concat(hmg.detect(day).assignments.assign(day=key) for key, day in chatter.groupby("block"))
-    alone["event"] = alone.event + " " + alone.day.astype("str")
+    alone = pd.concat(hmg.detect(day).assignments for _, day in chatter.groupby("block"))
+    alone["event"] = alone.event + " " + alone.block.astype("str")
     yield scored("each day alone, with no history", "chatter", chatter, alone)
     clock = chatter.created_at - chatter.created_at.dt.floor("D")
     folded = chatter.assign(block=0, created_at=chatter.created_at.min().floor("D") + clock)

@@ -221,7 +221,7 @@ def main(places: Places) -> None:
         with multiprocessing.get_context("spawn").Pool(1) as pool:  # A child's peak memory starts from ours.
             pool.apply(write_inputs, [places])
     watch, one = Stopwatch(places.work), Stopwatch(places.work, threads=1)
-    blocks(watch)
+    blocks(watch)  # Timed first. `scaling` finds these costs kept, and only scores the runs.
     tables = {"rivals": rivals(watch, places), "latencies": latencies(one, places)}
     tables |= {"features": features(one), "reading": reading(one), "stages": stages(one)}
     put_tables(tables | {"scaling": scaling(watch)})

@@ -109,7 +109,7 @@ def _words(text: str, lang: str, cutter: str) -> Iterator[Token]:
         if token.lower() in stops:
             continue
         for word in _WORD.findall(token):
-            is_elided = f"{word.lower()}'" in stops and f"{word}'" in token  # As in "qu'il".
+            is_elided = f"{word}'" in token and f"{word.lower()}'" in stops  # As in "qu'il".
             if len(word) > 1 and word.lower() not in stops and not is_elided:
                 cased = Kind.CAPITAL if word[0].isupper() else Kind.LOWER
                 yield fold(word), cased if word[0].swapcase() != word[0] else Kind.CASELESS

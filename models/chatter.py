@@ -69,7 +69,7 @@ def event_features(
     entity_shares = head_terms(groups, "entity_posts")[1]
     novelty = np.append(evidence.novelty, np.nan)[words]
     worded = groups.counts["word"]
-    couples = np.where(worded > 1, worded * (worded - 1), np.inf)
+    couples = np.where(worded > 1, worded * (worded - 1), np.inf)  # A single text has no cohesion.
     hours = hours_of(evidence.posts)
     has_rhythm = len(hours) >= RHYTHM_POSTS or hours.max() - hours.min() >= RHYTHM_HOURS
     timed = (groups.counts["time"] > 1) & has_rhythm

@@ -8,13 +8,18 @@ from hmg.heterograph import UNKNOWN
 NONE = -1  # In place of a group or event number.
 
 
+def leaders(members: np.ndarray, values: np.ndarray) -> pd.Series:
+    """By group, the commonest of its posts' `values`. The group with the most of its own comes first."""
+    posts = pd.DataFrame({"group": members, "value": values})[members >= 0]
+    tally = posts.groupby(["group", "value"]).size().sort_values(ascending=False, kind="stable")
+    return tally.reset_index(name="posts").drop_duplicates("group").set_index("group").value
+
+
 def commonest(members: np.ndarray, values: np.ndarray, count: int, missing: int = UNKNOWN) -> np.ndarray:
     """For each of `count` groups, its posts' commonest value other than `missing`; by default, label."""
-    known = (members >= 0) & (values != missing)
-    tally = pd.DataFrame({"group": members[known], "value": values[known]}).groupby(["group", "value"]).size()
-    top = tally.sort_values(ascending=False, kind="stable").reset_index(name="n").drop_duplicates("group")
-    found = np.full(count, missing)
-    found[top.group] = top.value
+    known = values != missing
+    top, found = leaders(members[known], values[known]), np.full(count, missing)
+    found[top.index] = top
     return found
 
 

@@ -12,7 +12,7 @@ from hmg.blocks import Block, Key, hours_of, key_order
 from hmg.extraction import extracted
 from hmg.models.contract import Candidates
 from hmg.models.groups import Groups
-from hmg.models.members import NONE
+from hmg.models.members import NONE, leaders
 from hmg.models.memory import Memory
 from hmg.pipeline.jobs import progress
 from hmg.pipeline.memories import Entry, entry_for, past_of, recall
@@ -28,7 +28,7 @@ from hmg.pipeline.run import (
 from hmg.pipeline.settings import Settings
 from hmg.pipeline.sightings import sightings_of
 from hmg.pipeline.spreading import Workers
-from hmg.pipeline.stream import Outcome, State, destinations, step, work_ahead
+from hmg.pipeline.stream import Outcome, State, step, work_ahead
 from hmg.pipeline.tables import assignments_of, event_numbers, events_of
 from hmg.posts import bare, drop_repeats
 from hmg.store import Writer, part_name
@@ -101,9 +101,7 @@ class Appender:
     def _recluster(self, block: Block, entry: Entry) -> None:
         earlier, block = block.posts.earlier.to_numpy(), extracted(block, self.settings)
         outcome = step(self._state(block, entry["model"]), block, earlier)
-        moved = (
-            destinations(earlier, outcome.events).drop(np.unique(outcome.events), errors="ignore").to_dict()
-        )
+        moved = leaders(earlier, outcome.events).drop(np.unique(outcome.events), errors="ignore").to_dict()
         # Events that went earlier follow the ones that took them in.
         gone = {
             old: moved.get(into, into) for old, into in entry.get("gone", []) if old not in outcome.events

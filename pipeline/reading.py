@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hmg.cells import as_blocks, as_strings
-from hmg.columns import COLUMNS, choose_columns, header_key, name_columns
+from hmg.columns import choose_columns, header_key, name_columns
 from hmg.errors import InputError, listed, quoted
 from hmg.faults import RowError
 from hmg.identity import drop_repeats
@@ -20,7 +20,7 @@ from hmg.pipeline.readers.opening import DAMAGE, files_in, open_all, shown
 from hmg.pipeline.readers.parquet import read_parquet, read_parts
 from hmg.pipeline.readers.photos import read_photos
 from hmg.pipeline.readers.workbooks import read_workbook
-from hmg.posts import clean_posts, clean_rows, with_index
+from hmg.posts import bare, clean_posts, clean_rows, with_index
 
 _READERS = {
     "delimited": read_delimited,
@@ -165,8 +165,7 @@ class Reader:
     def _clean(self, frame: pd.DataFrame, names: Sequence[str], timezone: str, source: str) -> pd.DataFrame:
         if "text" not in frame and len(frame) and "text" in self.options.columns:
             self._refuse_unknown_columns()
-        known = frame[[name for name in COLUMNS if name in frame]]
-        order = self.options.date_order
+        known, order = bare(frame), self.options.date_order
         return clean_rows(known, timezone=timezone, date_order=order, source=source, names=pd.Index(names))
 
     def _usable(self, frame: pd.DataFrame, table: Table, account: Account, timezone: str) -> pd.DataFrame:

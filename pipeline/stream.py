@@ -13,7 +13,7 @@ from hmg.heterograph import UNKNOWN
 from hmg.models.contract import Candidates, Clustering
 from hmg.models.detector import GraphDetector
 from hmg.models.evidence import distinct_counts
-from hmg.models.members import NONE, commonest
+from hmg.models.members import NONE, commonest, leaders
 from hmg.models.memory import Memory
 from hmg.pipeline.model import Model
 from hmg.pipeline.spreading import Work
@@ -90,16 +90,7 @@ def step(
 def _inherit(found: Clustering, earlier: np.ndarray) -> np.ndarray:
     """The links, and for groups without one the number of the largest event that mostly went there."""
     numbers = found.links.copy()
-    for event, group in destinations(earlier, found.members).drop(numbers, errors="ignore").items():
+    for event, group in leaders(earlier, found.members).drop(numbers, errors="ignore").items():
         if group != NONE and numbers[group] == NONE:
             numbers[group] = event
     return numbers
-
-
-def destinations(earlier: np.ndarray, now: np.ndarray) -> pd.Series:
-    """For each earlier event, the commonest of `now` among its posts; the largest overlaps come first."""
-    tally = pd.DataFrame({"earlier": earlier, "now": now})[earlier != NONE].groupby(["earlier", "now"]).size()
-    top = (
-        tally.sort_values(ascending=False, kind="stable").reset_index(name="posts").drop_duplicates("earlier")
-    )
-    return top.set_index("earlier").now

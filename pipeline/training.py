@@ -128,10 +128,10 @@ def _starting_model(
     if base is None:
         return Model.new(preset or "default", config, seed=seed, encoder=encoder)
     if isinstance(base, Run):
-        model = Model.of_run(base.store, base.store.manifest["model"], encoder)
+        model, name = Model.of_run(base.store, base.store.manifest["model"], encoder), str(base.path)
     else:
-        model = load_model(base, encoder=encoder)
+        model, name = load_model(base, encoder=encoder), str(base)
     if config or preset not in (None, model.preset):
-        raise InputError(f"The model keeps its preset, {model.preset!r}, and its settings. Leave those out.")
+        raise InputError(f"{name} keeps its preset, {model.preset!r}, and its settings. Leave those out.")
     model.detector.make_room()
     return model

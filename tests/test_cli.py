@@ -117,7 +117,7 @@ def test_posts_cannot_steer_the_terminal():
 @pytest.mark.parametrize(
     ("statement", "unneeded"),
     [
-        ("import hmg.cli", ("torch", "pandas")),
+        ("import hmg.cli", ("torch", "pandas", "hmg.models")),
         (
             "import pandas; hmg.build_graphs(pandas.DataFrame({'text': ['hi']}))",
             ("hmg.models", "hmg.pipeline"),

@@ -8,7 +8,7 @@ from conftest import QUICK, themes
 import hmg
 from hmg.cli import main
 from hmg.errors import HmgError
-from hmg.pipeline.corrections import corrected
+from hmg.pipeline import training
 
 
 @pytest.fixture(scope="module")
@@ -30,14 +30,30 @@ def sheet(run, tmp_path):
 
 
 @pytest.fixture
-def learned(tmp_path):
-    """The posts that training would be given for a corrected sheet."""
+def posts_for(monkeypatch, tmp_path):
+    """The posts that `hmg.train` would learn from some input."""
 
-    def read(sheet, saving=None, *, run=None, encoding=None):
+    def stop(posts, **options):
+        raise StopIteration(posts)
+
+    def train(given, **options):
+        with pytest.raises(StopIteration) as stopped:
+            hmg.train(given, tmp_path / "model", **options)
+        return stopped.value.value
+
+    monkeypatch.setattr(training, "Source", stop)
+    return train
+
+
+@pytest.fixture
+def learned(posts_for, tmp_path):
+    """The same for a corrected sheet, once it is saved."""
+
+    def train(sheet, saving=None, **options):
         sheet.to_csv(tmp_path / "fixed.csv", index=False, **saving or {})
-        return corrected(tmp_path / "fixed.csv", run, encoding)[0]
+        return posts_for(tmp_path / "fixed.csv", **options)
 
-    return read
+    return train
 
 
 def test_an_export_is_the_block_with_keys_that_are_no_numbers(sheet, run):
@@ -73,11 +89,11 @@ def test_the_round_trip_survives_a_spreadsheet(saving, sheet, run, table, learne
     )
 
 
-def test_a_sheet_may_come_back_as_a_workbook_or_a_frame(sheet, learned, tmp_path):
+def test_a_sheet_may_come_back_as_a_workbook_or_a_frame(sheet, learned, posts_for, tmp_path):
     sheet.drop(columns="text").to_excel(tmp_path / "fixed.xlsx", index=False)
 
     for given in (tmp_path / "fixed.xlsx", sheet):
-        pd.testing.assert_frame_equal(corrected(given, None, None)[0], learned(sheet))
+        pd.testing.assert_frame_equal(posts_for(given), learned(sheet))
 
 
 def test_labels_that_differ_only_in_an_accent_stay_apart_in_a_local_code_page(sheet, learned):

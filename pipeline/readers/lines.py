@@ -18,7 +18,7 @@ def lines_of(stream: IO[bytes], account: Account, limit: int) -> Iterator[str]:
     )
     try:
         line = text.readline(limit).removeprefix("\ufeff")
-        if "\0" in line[:16]:
+        if "\0" in line[:16]:  # UTF-16, even behind a byte-order mark that `errors` has escaped.
             raise wrong
         while line:
             yield line
