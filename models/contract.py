@@ -33,6 +33,8 @@ class Clustering:
     links: np.ndarray  # The earlier event number that each continues, or NONE.
     groups: Groups | None
     counts: dict[str, TermCounts]
+    # Each post's development, numbered from 0 across the block, or NONE. Each lies inside one event.
+    developments: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
