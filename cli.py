@@ -184,7 +184,11 @@ def events(
     overwrite: bool,
     **filters: Any,
 ) -> None:
-    """List the events of RUN, the most notable first. With an EVENT such as e12, list its posts."""
+    """List the events of RUN, the most notable first.
+
+    With an EVENT such as e12, list its developments and its posts. With a development such as e12.3,
+    list its posts.
+    """
     from hmg.pipeline import display, sheets
 
     opened = hmg.Run(run)
@@ -194,15 +198,17 @@ def events(
         raise click.UsageError("Of the filters, only --since and --until apply to an event's posts.")
     period = {name: filters[name] for name in ("since", "until")}
     table = hmg.event_posts(opened, event, **period) if event else hmg.list_events(opened, **filters)
+    rows = LISTED_EVENTS if limit is None else limit
     if output:
         sheets.write_sheet(table := table[: limit or None], output, form, overwrite=overwrite)
         click.echo(f"Wrote {len(table):,} {'post' if event else 'event'}(s) to {output}.")
     elif form:
         click.echo(sheets.sheet_text(table[: limit or None], form), nl=False)
     elif event:
-        click.echo(display.event_text(opened, table, LISTED_EVENTS if limit is None else limit))
+        click.echo(display.event_text(opened, event, table, rows, _width(), **period))
     else:
-        click.echo(display.events_text(opened, table, LISTED_EVENTS if limit is None else limit, _width()))
+        lead = display.lead_text(opened, table, rows, _width(), **period)
+        click.echo(lead + display.events_text(opened, table, rows, _width()))
 
 
 @main.command()

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from hmg.graphs import build_graphs, iter_graphs
     from hmg.pipeline.corrections import export_block
     from hmg.pipeline.detection import detect
+    from hmg.pipeline.developments import list_developments
     from hmg.pipeline.estimator import EventDetector
     from hmg.pipeline.evaluation import evaluate, leave_one_out
     from hmg.pipeline.listing import event_posts, list_events
@@ -28,6 +29,7 @@ __all__ = [
     "export_block",
     "iter_graphs",
     "leave_one_out",
+    "list_developments",
     "list_events",
     "load_model",
     "preprocess",
@@ -45,6 +47,7 @@ _MODULES = {
     "export_block": "pipeline.corrections",
     "iter_graphs": "graphs",
     "leave_one_out": "pipeline.evaluation",
+    "list_developments": "pipeline.developments",
     "list_events": "pipeline.listing",
     "load_model": "pipeline.model",
     "preprocess": "pipeline.preprocessing",

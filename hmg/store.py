@@ -23,7 +23,7 @@ from safetensors import SafetensorError
 
 from hmg.errors import StoreError
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 _STAGING = ".hmg-staging"
 _DAMAGE = (
@@ -113,11 +113,16 @@ class Writer(Store):
         """Write a Parquet table or safetensors arrays, to appear with the next commit."""
         write_file(self._staged(self.commits + 1) / name, data)
 
-    def commit(self, contents: dict[str, Any], stale: list[str] | None = None) -> None:
-        """Publish what has been put, with `contents` as the manifest, and delete the `stale` files."""
+    def commit(
+        self, contents: dict[str, Any], stale: list[str] | None = None, *, version: int = FORMAT
+    ) -> None:
+        """Publish what has been put, with `contents` as the manifest, and delete the `stale` files.
+
+        `version` is the format of the files, which is older only in a copy of an older folder.
+        """
         manifest = contents | {
             "hmg": self.kind,
-            "format": FORMAT,
+            "format": version,
             "commit": self.commits + 1,
             "stale": stale or [],
         }

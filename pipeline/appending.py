@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,24 +13,21 @@ from hmg.blocks import Block, Key, hours_of, key_order
 from hmg.extraction import extracted
 from hmg.models.contract import Candidates
 from hmg.models.groups import Groups
-from hmg.models.members import NONE, leaders
+from hmg.models.members import NONE
 from hmg.models.memory import Memory
+from hmg.pipeline.counters import put_counters, used_ordinals
 from hmg.pipeline.jobs import progress
+from hmg.pipeline.levels import DEVELOPMENT, EVENT, LEVELS
 from hmg.pipeline.memories import Entry, entry_for, past_of, recall
 from hmg.pipeline.model import Model
-from hmg.pipeline.run import (
-    ASSIGNMENTS,
-    EVENTS,
-    EVENTS_PER_PART,
-    POSTS,
-    SIGHTINGS,
-    memory_name,
-)
+from hmg.pipeline.numbering import Earlier
+from hmg.pipeline.run import POSTS, memory_name
 from hmg.pipeline.settings import Settings
-from hmg.pipeline.sightings import sightings_of
+from hmg.pipeline.sightings import development_sightings, sightings_of
 from hmg.pipeline.spreading import Workers
 from hmg.pipeline.stream import Outcome, State, step, work_ahead
-from hmg.pipeline.tables import assignments_of, event_numbers, events_of
+from hmg.pipeline.summing import Sighted, gone_from, put_sightings
+from hmg.pipeline.tables import ASSIGNMENTS, assignments_of
 from hmg.posts import bare, drop_repeats
 from hmg.store import Writer, part_name
 
@@ -86,29 +84,30 @@ class Appender:
     def _open(self, block: Block, state: State, ahead: Candidates | None) -> None:
         entry = {"part": len(self.manifest["blocks"]), "model": self.manifest["model"]}
         outcome = step(state, block, ahead=ahead)
-        self._commit(block, entry, outcome, sightings_of(block, outcome.events, outcome.scores, {}))
+        self._commit(block, entry, outcome, _sighted(block, outcome, {}, {}))
 
     def _extend(self, block: Block, entry: Entry) -> None:
         stored = self.writer.table(part_name(POSTS, entry["part"]))
         assigned = self.writer.table(part_name(ASSIGNMENTS, entry["part"]))
-        stored = stored.assign(earlier=event_numbers(assigned.event), score=assigned.score, late=False)
-        whole = Block.of(block.key, pd.concat([stored, bare(block.posts).assign(earlier=NONE, late=True)]))
+        stored = stored.assign(
+            earlier=EVENT.numbers(assigned.event),
+            earlier_development=DEVELOPMENT.numbers(assigned.development),
+            score=assigned.score,
+            late=False,
+        )
+        new = bare(block.posts).assign(earlier=NONE, earlier_development=NONE, late=True)
+        whole = Block.of(block.key, pd.concat([stored, new]))
         if entry is self.manifest["blocks"][-1]:
             self._recluster(whole, entry)
         else:
             self._attach(whole, entry)
 
     def _recluster(self, block: Block, entry: Entry) -> None:
-        earlier, block = block.posts.earlier.to_numpy(), extracted(block, self.settings)
+        earlier, block = _earlier(block), extracted(block, self.settings)
         outcome = step(self._state(block, entry["model"]), block, earlier)
-        moved = leaders(earlier, outcome.events).drop(np.unique(outcome.events), errors="ignore").to_dict()
-        # Events that went earlier follow the ones that took them in.
-        gone = {
-            old: moved.get(into, into) for old, into in entry.get("gone", []) if old not in outcome.events
-        }
-        gone = {int(old): int(into) for old, into in (gone | moved).items()}
-        sightings = sightings_of(block, outcome.events, outcome.scores, gone)
-        self._commit(block, entry | {"gone": [*map(list, gone.items())]}, outcome, sightings, replacing=True)
+        events = gone_from(self.writer, entry, EVENT, earlier.events, outcome.events)
+        developments = gone_from(self.writer, entry, DEVELOPMENT, earlier.developments, outcome.developments)
+        self._commit(block, entry, outcome, _sighted(block, outcome, events, developments), replacing=True)
 
     def _attach(self, block: Block, entry: Entry) -> None:
         posts = block.posts
@@ -116,27 +115,41 @@ class Appender:
         rows = np.flatnonzero(posts.late | (chance < CONTEXT_POSTS / len(posts)))
         context = extracted(Block(block.key, posts.iloc[rows].reset_index(drop=True)), self.settings)
         state = self._state(context, entry["model"])
-        found = step(state, context, context.posts.earlier.to_numpy(), settled=True)
+        earlier, late = _earlier(context), context.posts.late.to_numpy()
+        found = step(state, context, replace(earlier, late=late))
 
-        late = context.posts.late.to_numpy()
         numbers, sizes = np.unique(found.events[late], return_counts=True)
         alone = np.isin(found.events, numbers[(sizes < 2) & (numbers >= state.next_event)])
         new_events = np.where(late & ~alone, found.events, NONE)
         known_scores = posts.groupby("earlier").score.max()
         new_scores = (
             pd.Series(new_events).map(known_scores).fillna(pd.Series(found.scores)).where(new_events >= 0)
+        ).to_numpy()
+        new_developments = np.where(new_events >= 0, found.developments, NONE)
+
+        def with_late(stored: pd.Series, new: np.ndarray) -> np.ndarray:
+            values = stored.to_numpy(copy=True)
+            values[rows[late]] = new[late]
+            return values
+
+        outcome = Outcome(
+            with_late(posts.earlier, new_events),
+            with_late(posts.score, new_scores),
+            with_late(posts.earlier_development, new_developments),
+            _with_events(recall(self.writer, entry), found.memory, np.setdiff1d(new_events, posts.earlier)),
+            found.next_event,
         )
-        events, scores = posts.earlier.to_numpy(copy=True), posts.score.to_numpy(copy=True)
-        events[rows[late]], scores[rows[late]] = new_events[late], new_scores[late]
-        memory = _with_events(
-            recall(self.writer, entry), found.memory, np.setdiff1d(new_events, posts.earlier)
-        )
-        sightings = sightings_of(context, new_events, new_scores.to_numpy(), {})
-        self._commit(block, entry, Outcome(events, scores, memory, found.next_event), sightings)
+        sighted = {
+            EVENT: sightings_of(context, new_events, new_scores, {}),
+            DEVELOPMENT: development_sightings(
+                context, new_developments, outcome.events[rows], new_scores, {}
+            ),
+        }
+        self._commit(block, entry, outcome, sighted)
 
     def _state(self, block: Block, model: int) -> State:
-        past = past_of(self.writer, block)
-        return State(self.model(model), past, self.manifest["next_event"], self.manifest["granularity"])
+        past, used = past_of(self.writer, block), partial(used_ordinals, self.writer)
+        return State(self.model(model), past, self.manifest["next_event"], self.manifest["granularity"], used)
 
     def model(self, number: int) -> Model:
         if number not in self.models:
@@ -144,53 +157,49 @@ class Appender:
         return self.models[number]
 
     def _commit(
-        self,
-        block: Block,
-        entry: Entry,
-        outcome: Outcome,
-        sightings: pd.DataFrame,
-        *,
-        replacing: bool = False,
+        self, block: Block, entry: Entry, outcome: Outcome, sighted: Sighted, *, replacing: bool = False
     ) -> None:
         writer, part = self.writer, entry["part"]
+        assignments = assignments_of(block, outcome.events, outcome.scores, outcome.developments)
         writer.put(part_name(POSTS, part), bare(block.posts))
-        writer.put(part_name(ASSIGNMENTS, part), assignments_of(block, outcome.events, outcome.scores))
+        writer.put(part_name(ASSIGNMENTS, part), assignments)
         writer.put(memory_name(part), outcome.memory.to_arrays())
-        touched, start = set((sightings.number // EVENTS_PER_PART).tolist()), hours_of(block.posts).min()
+        start = hours_of(block.posts).min()
         entry = entry | entry_for(
             block,
             part,
             outcome.memory,
             start_hours=None if np.isnan(start) else float(start),
-            event_parts=sorted(touched | {*entry.get("event_parts", [])}),
             undated=bool(block.posts.created_at.isna().any()),
             trained_on=self.model(entry["model"]).was_trained_on(block.posts),
         )
+        touched = put_sightings(writer, entry, sighted, replacing=replacing)
+        for level in LEVELS:
+            entry[level.parts] = sorted({*entry.get(level.parts, []), *touched[level]})
+            self.manifest[level.parts] = sorted({0, *self.manifest[level.parts], *touched[level]})
         others = [other for other in self.manifest["blocks"] if other["key"] != block.key]
-        blocks = sorted([*others, entry], key=lambda each: key_order(each["key"]))
-        order = {each["key"]: at for at, each in enumerate(blocks)}
-
-        # Each event that the block ever had has a sighting, if only an empty one, so no other part changes.
-        event_parts = set(self.manifest["event_parts"])
-        touched |= set() if event_parts else {0}
-        for number in touched:
-            table = sightings[sightings.number // EVENTS_PER_PART == number]
-            if number in event_parts:
-                kept = writer.table(part_name(SIGHTINGS, number))
-                table = pd.concat([kept[kept.block != block.key] if replacing else kept, table])
-            table = table.sort_values(
-                "block", key=lambda keys: keys.map(order), kind="stable", ignore_index=True
-            )
-            writer.put(part_name(SIGHTINGS, number), table)
-            writer.put(part_name(EVENTS, number), events_of(table))
         self.added.append(block.key)
-        self.manifest |= {
-            "blocks": blocks,
+        self.manifest |= put_counters(writer, outcome.developments) | {
+            "blocks": sorted([*others, entry], key=lambda each: key_order(each["key"])),
             "last_added": self.added,
             "next_event": outcome.next_event,
-            "event_parts": sorted(event_parts | touched),
         }
         writer.commit(self.manifest)
+
+
+def _earlier(block: Block) -> Earlier:
+    return Earlier(block.posts.earlier.to_numpy(), block.posts.earlier_development.to_numpy())
+
+
+def _sighted(
+    block: Block, outcome: Outcome, gone_events: dict[int, int], gone_developments: dict[int, int]
+) -> Sighted:
+    return {
+        EVENT: sightings_of(block, outcome.events, outcome.scores, gone_events),
+        DEVELOPMENT: development_sightings(
+            block, outcome.developments, outcome.events, outcome.scores, gone_developments
+        ),
+    }
 
 
 def _with_events(memory: Memory, other: Memory, events: np.ndarray) -> Memory:

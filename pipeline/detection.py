@@ -15,6 +15,7 @@ from hmg.blocks import Block, Key, first_number, split_blocks
 from hmg.errors import InputError
 from hmg.pipeline.appending import Appender
 from hmg.pipeline.files import Location
+from hmg.pipeline.migration import current_manifest, migrate
 from hmg.pipeline.model import SHIPPED, Model, load_model
 from hmg.pipeline.result import Detection
 from hmg.pipeline.run import Run, model_name
@@ -48,7 +49,7 @@ def detect(
         if output is None:
             with tempfile.TemporaryDirectory() as folder:
                 result = _detect(source, folder, model, granularity, encoder, workers, options)
-                _ = result.assignments, result.events
+                _ = result.assignments, result.events, result.developments
                 return result
         result = _detect(source, output, model, granularity, encoder, workers, options)
     source.save_rejects(Path(output))
@@ -79,6 +80,8 @@ def _detect(
         if wanted:
             _adopt(wanted, appender)
         appender.model(manifest["model"]).check_sizes(blocks)
+        if blocks or manifest["model"] != writer.manifest["model"]:
+            migrate(writer, manifest)
         appender.add(blocks, workers)
         if manifest["model"] != writer.manifest["model"]:
             writer.commit(manifest)
@@ -100,9 +103,10 @@ def _next_manifest(
             "models": [],
             "next_event": 1,
             "event_parts": [],
+            "development_parts": [],
             "blocks": [],
         }
-    manifest, keeper = dict(writer.manifest), str(writer.path)
+    manifest, keeper = current_manifest(writer), str(writer.path)
     agree(given, manifest["settings"], keeper)
     if granularity is not None:
         agree({"granularity": granularity}, manifest, keeper)

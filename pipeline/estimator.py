@@ -15,17 +15,18 @@ from torch import nn
 from hmg.errors import InputError, StoreError
 from hmg.pipeline.detection import detect
 from hmg.pipeline.files import Location
+from hmg.pipeline.levels import event_numbers
 from hmg.pipeline.result import Detection
 from hmg.pipeline.run import Run, files_of
-from hmg.pipeline.tables import event_numbers
 from hmg.store import MANIFEST, Store, Writer, reading, writing
 
 
 class EventDetector(ClusterMixin, BaseEstimator):
     """Finds events in a DataFrame of posts, or in a list of texts. The options are those of `detect`.
 
-    After fitting, `labels_` and `assignments_` have a row for each post of the last call, and `events_`
-    and `run_` cover all calls. Until `save`, the run lives in a temporary folder that goes with this object.
+    After fitting, `labels_` and `assignments_` have a row for each post of the last call, and `events_`,
+    `developments_` and `run_` cover all calls. Until `save`, the run lives in a temporary folder that goes
+    with this object.
     """
 
     def __init__(
@@ -78,6 +79,10 @@ class EventDetector(ClusterMixin, BaseEstimator):
     @property
     def events_(self) -> pd.DataFrame:
         return self.run_.events()
+
+    @property
+    def developments_(self) -> pd.DataFrame:
+        return self.run_.developments()
 
     def save(self, path: Location, *, overwrite: bool = False) -> None:
         """Write a run that the commands can use and extend, in one commit.
@@ -149,4 +154,4 @@ def _copy(source: Store, writer: Writer) -> None:
             data: Any = source.file(name).read_bytes()
         writer.put(name, data)
     stale = set(files_of(writer.manifest)) - set(names) if writer.manifest else set()
-    writer.commit(source.manifest, sorted(stale))
+    writer.commit(source.manifest, sorted(stale), version=source.manifest["format"])

@@ -29,7 +29,7 @@ def check_export(files: Sequence[Path], *, overwrite: bool) -> None:
 
 
 def _is_export(file: Path) -> bool:
-    columns = {"id", "block", "event", "score", "embedding"}
+    columns = {"id", "block", "event", "score", "development", "embedding"}
     return trained_blocks_of(file) is not None and set(pq.read_schema(file).names) <= columns
 
 

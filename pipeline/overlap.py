@@ -1,4 +1,7 @@
-"""The terms that the posts of each event share, and how alike they make those posts."""
+"""The terms that the posts of each event share, and how alike they make those posts.
+
+Developments are described in the same way, and take the place of events here.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +17,7 @@ from hmg.relations import accounts
 
 TOP_TERMS = 8
 MIN_SHARE = 0.025  # A term in fewer of an event's posts says nothing about it.
+MIN_LIFT = 1.5  # A development's own terms are this much commoner in it than in the rest of its event.
 
 
 @dataclass(frozen=True)
@@ -30,13 +34,19 @@ class Top:
 class Overlap:
     terms: pa.Array
     held: sparse.csr_array  # (posts, terms): 1 where the post holds the term.
-    rarity: np.ndarray  # Of each term in the block.
     shares: sparse.csr_array  # (events, terms): the share of its posts, for terms in at least two.
+    rarity: np.ndarray  # For each of the stored shares, of its term in the background.
     cosine: np.ndarray  # Per event, the mean over pairs of its posts, with terms weighed by rarity.
 
     @classmethod
-    def of(cls, members: np.ndarray, *items: tuple[np.ndarray, pa.Array]) -> "Overlap":
-        """`members` numbers each post's event from 0, or is -1. `items` are rows and their terms."""
+    def of(
+        cls, members: np.ndarray, *items: tuple[np.ndarray, pa.Array], parents: np.ndarray | None = None
+    ) -> "Overlap":
+        """`members` numbers each post's event from 0, or is -1. `items` are rows and their terms.
+
+        The background is all posts. For developments, `parents` numbers each post's event from 0, and the
+        background is the rest of that event.
+        """
         rows = np.concatenate([rows for rows, _ in items])
         coded = pa.concat_arrays([terms for _, terms in items]).dictionary_encode()
         held = sparse.csr_array(
@@ -52,23 +62,31 @@ class Overlap:
         units = unit_rows(sparse.csr_array((rarity[held.indices], held.indices, held.indptr), held.shape))
         between = squared_norms(within @ units) - within @ squared_norms(units)
         cosine = (between / (sizes * (sizes - 1.0)).clip(min=1)).clip(0, 1).round(4)
-        return cls(coded.dictionary, held, rarity, shares, cosine)
+        if parents is None:
+            return cls(coded.dictionary, held, shares, rarity[shares.indices], cosine)
+        elsewhere = _shares_elsewhere(shares, held, members, parents)
+        own = shares.data >= MIN_LIFT * elsewhere
+        return cls(coded.dictionary, held, keep_values(shares, own), -np.log(elsewhere[own]), cosine)
 
     @cached_property
     def top(self) -> Top:
         events, shares = row_numbers(self.shares), self.shares.data
-        ranks = ranks_within(events, shares * self.rarity[self.shares.indices] ** 0.5)
+        ranks = ranks_within(events, shares * self.rarity**0.5)
         kept = np.flatnonzero((ranks < TOP_TERMS) & (shares >= MIN_SHARE))
         kept = kept[np.argsort(events[kept] * TOP_TERMS + ranks[kept])]
         return Top(events[kept], ranks[kept], self.shares.indices[kept], shares[kept])
+
+    @cached_property
+    def _worths(self) -> sparse.csr_array:
+        values = self.shares.data**0.75 * self.rarity**0.5
+        return sparse.csr_array((values, self.shares.indices, self.shares.indptr), self.shares.shape)
 
     def worth(self, events: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """How much each term says about its event: 0 if it is not shared, or if its column is -1."""
         known = np.flatnonzero((columns >= 0) & (events >= 0))
         worth = np.zeros(len(events))
         if len(known):
-            shares = self.shares[events[known], columns[known]]
-            worth[known] = shares**0.75 * self.rarity[columns[known]] ** 0.5
+            worth[known] = self._worths[events[known], columns[known]]
         return worth
 
     def holders(self, columns: np.ndarray) -> np.ndarray:
@@ -78,13 +96,35 @@ class Overlap:
         return last[columns]
 
 
-def overlaps(posts: pd.DataFrame, members: np.ndarray) -> dict[str, Overlap]:
+def _shares_elsewhere(
+    shares: sparse.csr_array, held: sparse.csr_array, members: np.ndarray, parents: np.ndarray
+) -> np.ndarray:
+    """For each stored share of a development, its term's share of the event's other posts. Never 0.
+
+    Its share of all other posts counts if that is higher, since a development may be nearly its whole event.
+    """
+    if not shares.nnz:
+        return np.zeros(0)
+    inside, rows = members >= 0, row_numbers(shares)
+    homes = np.zeros(shares.shape[0], np.int64)
+    homes[members[inside]] = parents[inside]
+    counts = membership(parents) @ held
+    counts.sort_indices()
+    own, whole = np.bincount(members[inside])[rows], np.bincount(parents)[homes[rows]]
+    holders = (shares.data * own).round()
+    in_event = (counts[homes[rows], shares.indices] - holders) / (whole - own).clip(min=1)
+    in_all = (np.bincount(held.indices)[shares.indices] - holders) / (len(members) - own).clip(min=1)
+    return np.maximum.reduce([in_event, in_all, 0.5 / whole])
+
+
+def overlaps(posts: pd.DataFrame, members: np.ndarray, parents: np.ndarray | None) -> dict[str, Overlap]:
     """Per kind of term, for extracted posts. Users are authors and the accounts that posts mention."""
     named = np.flatnonzero(posts.author.notna())
     authors = named, to_arrow(accounts(posts).iloc[named]).cast(pa.string())
-    return {
-        "keywords": Overlap.of(members, flatten(posts.words)),
-        "entities": Overlap.of(members, flatten(posts.entities)),
-        "hashtags": Overlap.of(members, flatten(posts.hashtags)),
-        "users": Overlap.of(members, flatten(posts.mentions), authors),
+    items = {
+        "keywords": [flatten(posts.words)],
+        "entities": [flatten(posts.entities)],
+        "hashtags": [flatten(posts.hashtags)],
+        "users": [flatten(posts.mentions), authors],
     }
+    return {kind: Overlap.of(members, *each, parents=parents) for kind, each in items.items()}

@@ -1,4 +1,4 @@
-"""What the report knows about each event: its curves, its sample posts and the terms that they share.
+"""What the report knows about each event and development: its curves, sample posts and shared terms.
 
 Times are seconds on the run's local clock. In a run without times, a block's rank takes their place.
 """
@@ -6,6 +6,7 @@ Times are seconds on the run's local clock. In a run without times, a block's ra
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from html import unescape
 from typing import Any
 
@@ -13,7 +14,9 @@ import numpy as np
 import pandas as pd
 
 from hmg.identity import addresses
-from hmg.pipeline.listing import Period, sightings_in
+from hmg.pipeline.levels import EVENT, Level
+from hmg.pipeline.listing import sightings_in
+from hmg.pipeline.periods import Period
 from hmg.pipeline.run import Run, with_plain_lists
 from hmg.pipeline.tables import central_sightings
 from hmg.posts import text_or_tags
@@ -24,6 +27,7 @@ SAMPLES, FEW_SAMPLES = 8, 3
 LEADING_EVENTS = 1000  # Those after them get few samples.
 POST_CHARACTERS, TERM_CHARACTERS = 400, 60
 _MINUTES = (1, 5, 15, 30, 60, 180, 360, 720, 1440, 7 * 1440, 28 * 1440, 364 * 1440, 3640 * 1440, 36400 * 1440)
+_FACTS = ("development", "event", "name", "posts", "authors", "trend", "start", "peak", "end")
 _TERMS = ("entities", "hashtags", "keywords", "users")
 Record = dict[str, Any]
 
@@ -47,18 +51,16 @@ class Axis:
 
 
 class Material:
-    """The posts behind `events`. Only the texts that the page shows stay in memory."""
+    """The posts behind `events` and their developments. Only the texts that the page shows stay in memory."""
 
     def __init__(self, run: Run, events: pd.DataFrame, period: Period) -> None:
-        self.run, self.events, self.period, self.timed = run, events, period, bool(run.spans)
-        keys, order = list(run.parts), pd.Index(events.event)
+        self.run, self.period, self.timed, keys = run, period, bool(run.spans), list(run.parts)
         ranks = {key: rank for rank, key in enumerate(keys)}
         wanted = [*events.first_block, *events.last_block, *(period.blocks(run) if period else keys)]
         reach = [ranks[key] for key in wanted or keys[-1:]]
         keys = keys[min(reach) : max(reach) + 1]
         posts = pd.concat(run.posts(["created_at"], keys), ignore_index=True)
         self.posts = posts.assign(
-            rank=order.get_indexer(posts.event),
             at=self.clock(posts.created_at) if self.timed else posts.block.map(ranks).astype(float),
             within=period.meets(posts.created_at, posts.created_at),
         )
@@ -70,26 +72,29 @@ class Material:
         local = times.dt.tz_convert(self.run.settings["timezone"]).dt.tz_localize(None)
         return (local - pd.Timestamp(0, unit="us")).dt.total_seconds() // 1
 
-    def records(self) -> Iterator[Record]:
-        """One per event, in order."""
-        if self.events.empty:
+    def records(self, table: pd.DataFrame, level: Level) -> Iterator[Record]:
+        """One per row of events or developments, in order.
+
+        An event's `timeline` is on the page's axis, and a development's on that of its event's curve.
+        """
+        if table.empty:
             return
-        seen = sightings_in(self.run, self.period.blocks(self.run) if self.period else None, self.period)
-        central = central_sightings(seen).loc[self.events.event].reset_index(drop=True)
-        samples, rows = self._samples(central), self.posts.groupby("rank").indices
+        blocks = self.period.blocks(self.run) if self.period else None
+        seen = sightings_in(self.run, level, blocks, self.period)
+        central = central_sightings(seen, level).loc[table[level.name]].reset_index(drop=True)
+        posts = self.posts.assign(rank=pd.Index(table[level.name]).get_indexer(self.posts[level.name]))
+        samples, rows = self._samples(posts[posts["rank"] >= 0], central), posts.groupby("rank").indices
         columns = [*_TERMS, *(f"{kind}_shares" for kind in _TERMS)]
         terms = with_plain_lists(central[columns]).to_dict("records")
         weights = central[["entity_weight", "word_weight", "user_weight"]].round(3).to_numpy().tolist()
-        events = self.events.assign(
-            **{name: self.clock(self.events[name]) for name in ("start", "peak", "end")}
-        )
-        at, within = self.posts["at"].to_numpy(), self.posts.within.to_numpy()
-        for rank, event in enumerate(_plain(events)):
+        table = table.assign(**{name: self.clock(table[name]) for name in ("start", "peak", "end")})
+        at, within = posts["at"].to_numpy(), posts.within.to_numpy()
+        for rank, event in enumerate(_plain(table)):
             own = rows[rank][~np.isnan(at[rows[rank]])]
-            counts = self.axis.counts(at[own[within[own]]])
+            axis = self.axis if level is EVENT or not len(own) else self._curve_axes[event["event"]]
+            counts = axis.counts(at[own[within[own]]])
             yield {
-                **{name: event[name] for name in ("event", "name", "posts", "authors", "trend")},
-                **{name: event[name] for name in ("start", "peak", "end")},
+                **{name: event[name] for name in _FACTS if name in event},
                 "place": event["place"] and event["place"][:TERM_CHARACTERS],
                 "shown": event.get("period_posts", event["posts"]),
                 "score": round(event["score"], 2),
@@ -101,15 +106,21 @@ class Material:
                 "samples": samples[rank],
             }
 
+    @cached_property
+    def _curve_axes(self) -> dict[str, Axis]:
+        """Of the events that have developments."""
+        posts = self.posts[self.posts.event.isin(self.posts.event[self.posts.development.notna()])]
+        spans = posts.groupby("event")["at"].agg(["min", "max"]).dropna().itertuples()
+        return {event: Axis.over(first, last, CURVE_POINTS, timed=self.timed) for event, first, last in spans}
+
     def _curve(self, positions: np.ndarray) -> Record | None:
         if not len(positions):
             return None
         axis = Axis.over(positions.min(), positions.max(), CURVE_POINTS, timed=self.timed)
         return {"start": axis.start, "step": axis.step, "counts": axis.counts(positions).tolist()}
 
-    def _samples(self, central: pd.DataFrame) -> dict[int, list[Record]]:
+    def _samples(self, posts: pd.DataFrame, central: pd.DataFrame) -> dict[int, list[Record]]:
         """By rank: the headline, and then posts that are spread evenly over the rest and are no copies."""
-        posts = self.posts[self.posts["rank"] >= 0]
         is_headline = (posts.id.array == central.headline_id.array.take(posts["rank"])) & (
             posts.block.array == central.block.array.take(posts["rank"])
         )

@@ -1,5 +1,6 @@
 """Write a run's events as one HTML page that needs no network."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -8,16 +9,21 @@ from typing import Any
 import pandas as pd
 
 from hmg.errors import InputError
+from hmg.pipeline.developments import leading_developments, list_developments, sizes_of
 from hmg.pipeline.files import Location, refuse_existing, replace_file
-from hmg.pipeline.listing import Moment, Period, list_events
+from hmg.pipeline.levels import DEVELOPMENT, EVENT
+from hmg.pipeline.listing import list_events
 from hmg.pipeline.pages import as_json, render
+from hmg.pipeline.periods import Moment, Period
 from hmg.pipeline.report_data import Material, Record, texts_of
 from hmg.pipeline.run import Run, opened
 from hmg.tokens import clean
 
 REPORT = "report.html"
 MAX_EVENTS = 10_000
-MAX_EVENT_BYTES = 12_000_000
+MAX_DEVELOPMENTS = 3000
+MAX_EVENT_BYTES = 12_000_000  # With their developments.
+DEVELOPMENT_SHARE = 1 / 3  # Of those bytes, at most.
 MAX_SCORED_BLOCKS = 2000
 PARTS_OF_A_MISTAKE = 4
 _MARK = b'<meta name="generator" content="hmg report">'
@@ -50,10 +56,14 @@ def report(
     events = list_events(run, since=since, until=until, min_posts=min_posts, search=search)
     scores = None if labels is None else _scores(run, labels)
     material = Material(run, events.head(MAX_EVENTS), period)
-    records = _within_budget(material)
+    developments = list_developments(run, since=since, until=until)
+    records, inner = _records(material, events.head(MAX_EVENTS), developments)
+    leading = leading_developments(run, events.head(len(records)), since=since, until=until)
     within = material.posts[material.posts.within]
     data = {
         "events": records,
+        "developments": inner,
+        "lead": None if leading is None else leading.event[0],
         "axis": asdict(material.axis),
         "volume": material.axis.counts(material.positions).tolist(),
         "blocks": None if material.timed else [str(key)[:60] for key in run.parts],
@@ -85,14 +95,34 @@ def _is_report(file: Path) -> bool:
     return False
 
 
-def _within_budget(material: Material) -> list[Record]:
-    records, size = [], 0
-    for record in material.records():
-        size += len(as_json(record).encode()) + 1
-        if size > MAX_EVENT_BYTES:
+def _records(
+    material: Material, events: pd.DataFrame, developments: pd.DataFrame
+) -> tuple[list[Record], list[Record]]:
+    """The first events that fit in the page, and the largest of their developments, in order of time."""
+    developments = developments[developments.event.isin(events.event)]
+    by_size = developments.loc[sizes_of(developments).nlargest(MAX_DEVELOPMENTS).index]
+    inner, size = _within_budget(material.records(by_size, DEVELOPMENT), DEVELOPMENT_SHARE * MAX_EVENT_BYTES)
+    counts = developments.event.value_counts().to_dict()
+    counted = (
+        record | {"development_count": counts.get(record["event"], 0)}
+        for record in material.records(events, EVENT)
+    )
+    records, _ = _within_budget(counted, MAX_EVENT_BYTES - size)
+    kept, by_id = {record["event"] for record in records}, {each["development"]: each for each in inner}
+    in_order = (by_id[name] for name in developments.development if name in by_id)
+    return records, [each for each in in_order if each["event"] in kept]
+
+
+def _within_budget(records: Iterable[Record], budget: float) -> tuple[list[Record], int]:
+    """The first records that fit, and their bytes."""
+    kept, size = [], 0
+    for record in records:
+        more = len(as_json(record).encode()) + 1
+        if size + more > budget:
             break
-        records.append(record)
-    return records
+        kept.append(record)
+        size += more
+    return kept, size
 
 
 def _span(run: Run, times: pd.Series) -> str:

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import pandas as pd
 
-from hmg.pipeline.display import NO_EVENTS, local_times, plain
+from hmg.pipeline.developments import dominant, largest
+from hmg.pipeline.display import NO_EVENTS, lead_title, local_times, plain
 from hmg.pipeline.pages import render
 from hmg.pipeline.run import Run
 
@@ -39,18 +40,38 @@ class Detection:
         """Every event of the run, the most notable first."""
         return self.run.events()
 
-    def _summary(self) -> tuple[str, pd.DataFrame]:
-        events = self.events[self.events.posts > 0]
+    @cached_property
+    def developments(self) -> pd.DataFrame:
+        """Every development of the run, in order of time."""
+        return self.run.developments()
+
+    def _sections(self) -> list[tuple[str, str, pd.DataFrame]]:
+        """For each table to show: the text before it, the column of its ids, and its rows."""
+        events = self.events[self.events.posts > 0].set_index("event", drop=False)
         counts = f"{self.added:,} post(s) added, {self.skipped:,} already there."
         found = f"{len(events):,} event(s) hold {events.posts.sum():,} posts." if len(events) else NO_EVENTS
-        return f"{counts} {found}", events.head(SHOWN_EVENTS)
+        event, top = dominant(events.posts), events.head(SHOWN_EVENTS)
+        own = self.developments[(self.developments.event == event) & (self.developments.posts > 0)]
+        if event is None or own.empty:
+            return [(f"{counts} {found}", "event", top)]
+        shown = largest(own, SHOWN_EVENTS)
+        rest = f"... and {len(own) - len(shown):,} smaller development(s).\n" * (len(shown) < len(own))
+        return [
+            (f"{counts}\n{lead_title(event, events['name'][event])}", "development", shown),
+            (rest + found, "event", top),
+        ]
 
     def __repr__(self) -> str:
-        summary, top = self._summary()
-        rows = zip(top.event, top.posts, top["name"])
-        return "\n".join([summary, *(f"{event:<7} {size:>7,}  {plain(name)}" for event, size, name in rows)])
+        lines = []
+        for text, column, table in self._sections():
+            rows = zip(table[column], table.posts, table["name"])
+            lines += [text, *(f"{label:<7} {size:>7,}  {plain(name)}" for label, size, name in rows)]
+        return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        summary, top = self._summary()
-        rows = top.assign(peak=local_times(top.peak, self.run.settings["timezone"])).to_dict("records")
-        return render("notebook.html", summary=summary, events=rows, largest=top.posts.max())
+        timezone = self.run.settings["timezone"]
+        sections = [
+            (text, column, table.assign(peak=local_times(table.peak, timezone)).to_dict("records"))
+            for text, column, table in self._sections()
+        ]
+        return render("notebook.html", sections=sections)

@@ -10,13 +10,15 @@ import pandas as pd
 from hmg.blocks import Key
 from hmg.errors import StoreError
 from hmg.lists import to_arrow
+from hmg.pipeline.counters import COUNTER_PARTS, counter_name
 from hmg.pipeline.exports import TRAINED_BLOCKS
 from hmg.pipeline.files import Location
+from hmg.pipeline.levels import DEVELOPMENT, EVENT, LEVELS, Level
+from hmg.pipeline.migration import current_manifest, current_part
+from hmg.pipeline.tables import ASSIGNMENTS
 from hmg.store import Store, part_name, reading
 
-ASSIGNMENTS, EVENTS = "assignments.parquet", "events.parquet"
-POSTS, SIGHTINGS = "posts.parquet", "sightings.parquet"
-EVENTS_PER_PART = 1000
+POSTS = "posts.parquet"
 Keys = Collection[Key] | None  # Some of a run's blocks, or None for all.
 
 
@@ -26,7 +28,7 @@ class Run:
     def __init__(self, path: Location) -> None:
         self.path, self.store = Path(path), Store(Path(path), "run")
         with reading(self.path):
-            manifest = self.store.manifest
+            manifest = current_manifest(self.store)
             self.settings: dict[str, Any] = dict(manifest["settings"])
             self.last_added: list[Key] = list(manifest["last_added"])  # By the last call that added posts.
             entries = {entry["key"]: entry for entry in manifest["blocks"]}
@@ -38,7 +40,9 @@ class Run:
                 for key, entry in entries.items()
                 if entry["end_hours"] is not None
             }
-            self._event_parts = {key: set(entry["event_parts"]) for key, entry in entries.items()}
+            self._level_parts = {
+                level: {key: set(entry[level.parts]) for key, entry in entries.items()} for level in LEVELS
+            }
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
@@ -49,21 +53,31 @@ class Run:
         return max((end for _, end in self.spans.values()), default=None)
 
     def assignments(self, blocks: Keys = None) -> pd.DataFrame:
-        """A row per post: `id`, `block`, `event` or null, and `score`."""
-        parts = [self.store.table(part_name(ASSIGNMENTS, self.parts[key])) for key in self._keys(blocks)]
+        """A row per post: `id`, `block`, `event` or null, `score`, and `development` or null."""
+        parts = [current_part(self.store, ASSIGNMENTS, self.parts[key]) for key in self._keys(blocks)]
         table = pd.concat(parts, ignore_index=True)
         table.attrs[TRAINED_BLOCKS] = self.trained_blocks
         return table
 
     def events(self) -> pd.DataFrame:
         """A row per event, the most notable first."""
-        return with_plain_lists(ranked(self.event_table(EVENTS)))
+        return with_plain_lists(ranked(self.table(EVENT)))
 
-    def event_table(self, name: str, blocks: Keys = None) -> pd.DataFrame:
-        """The parts of `EVENTS` or `SIGHTINGS` that hold the events of `blocks`, among others."""
-        parts = {part for key in self._keys(blocks) for part in self._event_parts[key]} or {0}
-        tables = [self.store.table(part_name(name, part)) for part in sorted(parts)]
-        return pd.concat(tables, ignore_index=True)
+    def developments(self) -> pd.DataFrame:
+        """A row per development, in order of time."""
+        return with_plain_lists(in_order_of_time(self.table(DEVELOPMENT)))
+
+    def table(self, level: Level, blocks: Keys = None) -> pd.DataFrame:
+        """The events or developments of `blocks`, among others that are stored with them."""
+        return self._read(level.table, level, blocks)
+
+    def sightings(self, level: Level, blocks: Keys = None) -> pd.DataFrame:
+        """The sightings, in any block, of all that `table` gives."""
+        return self._read(level.sightings, level, blocks)
+
+    def _read(self, table: str, level: Level, blocks: Keys) -> pd.DataFrame:
+        parts = {part for key in self._keys(blocks) for part in self._level_parts[level][key]} or {0}
+        return pd.concat([current_part(self.store, table, part) for part in sorted(parts)], ignore_index=True)
 
     def posts(self, columns: Sequence[str], blocks: Keys = None) -> Iterator[pd.DataFrame]:
         """Block by block, the assignments with more `columns` of their posts."""
@@ -82,6 +96,12 @@ def ranked(events: pd.DataFrame, size: str = "posts") -> pd.DataFrame:
     """Size counts by its logarithm and the score by its fourth power, so that spam needs more than bulk."""
     notability = (events.score**4 * np.log1p(events[size])).fillna(-1)
     return events.iloc[np.argsort(-notability.to_numpy(), kind="stable")].reset_index(drop=True)
+
+
+def in_order_of_time(developments: pd.DataFrame) -> pd.DataFrame:
+    """By peak. Those without times come last, in order of id."""
+    by_id = developments.iloc[np.argsort(DEVELOPMENT.numbers(developments.development))]
+    return by_id.sort_values("peak", kind="stable", ignore_index=True)
 
 
 def with_plain_lists(table: pd.DataFrame) -> pd.DataFrame:
@@ -112,7 +132,13 @@ def files_of(manifest: dict[str, Any]) -> list[str]:
     parts = [entry["part"] for entry in manifest["blocks"]]
     return [
         *(part_name(table, part) for table in (POSTS, ASSIGNMENTS) for part in parts),
-        *(part_name(table, part) for table in (SIGHTINGS, EVENTS) for part in manifest["event_parts"]),
+        *(
+            part_name(table, part)
+            for level in LEVELS
+            for table in (level.sightings, level.table)
+            for part in manifest.get(level.parts, [])
+        ),
+        *map(counter_name, manifest.get(COUNTER_PARTS, [])),
         *map(memory_name, parts),
         *map(model_name, range(len(manifest["models"]))),
     ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from torch import nn
@@ -11,6 +12,7 @@ from hmg.errors import InputError
 from hmg.extraction import extracted
 from hmg.models.contract import Course
 from hmg.models.members import commonest
+from hmg.pipeline.counters import put_counters, used_ordinals
 from hmg.pipeline.exports import embeddings_of
 from hmg.pipeline.jobs import progress
 from hmg.pipeline.memories import entry_for, past_of
@@ -71,9 +73,11 @@ def follow(job: Job, model: Model, checkpoint: Writer, name: str, encoder: nn.Mo
 
     for part in progress(range(len(checkpoint.manifest["blocks"]), len(job.blocks)), "Training"):
         block, labels = extracted(job.blocks[part], job.settings), job.labels[part]
-        state = State(model, past_of(checkpoint, block), checkpoint.manifest["next_event"])
+        past, used = past_of(checkpoint, block), partial(used_ordinals, checkpoint)
+        state = State(model, past, checkpoint.manifest["next_event"], used_ordinals=used)
         outcome = step(state, block)
-        checkpoint.put(part_name("predictions", part), assignments_of(block, outcome.events, outcome.scores))
+        predictions = assignments_of(block, outcome.events, outcome.scores, outcome.developments)
+        checkpoint.put(part_name("predictions", part), predictions)
         if job.embeddings:
             found = model.detector.embed(block.posts.drop(columns="event"), state.past)
             checkpoint.put(part_name("embeddings", part), embeddings_of(block, found))
@@ -91,6 +95,7 @@ def follow(job: Job, model: Model, checkpoint: Writer, name: str, encoder: nn.Mo
         blocks = [*checkpoint.manifest["blocks"], entry]
         checkpoint.commit(
             {"job": name, "model": model.put(checkpoint), "next_event": outcome.next_event, "blocks": blocks}
+            | put_counters(checkpoint, outcome.developments)
         )
     return model
 

@@ -1,4 +1,4 @@
-"""Describe each event as one block sees it. `tables.events_of` sums these sightings into events."""
+"""Describe each event or development as one block sees it. `tables.events_of` sums these sightings."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from hmg.blocks import Block, hours_of
+from hmg.blocks import Block
 from hmg.lists import flatten, gather, joined, to_arrow
 from hmg.matrices import ranks_within
+from hmg.pipeline.levels import DEVELOPMENT, EVENT, Level
 from hmg.pipeline.naming import (
     NAME_CHARACTERS,
     READ_CHARACTERS,
@@ -18,7 +19,8 @@ from hmg.pipeline.naming import (
     typical_posts,
 )
 from hmg.pipeline.overlap import Overlap, overlaps
-from hmg.pipeline.tables import AUTHOR_HASHES, event_ids
+from hmg.pipeline.peaks import ticks_of
+from hmg.pipeline.tables import AUTHOR_HASHES
 from hmg.posts import text_or_tags
 from hmg.relations import accounts
 from hmg.terms import hash_strings
@@ -29,9 +31,18 @@ _CELL_DEGREES = 0.1
 
 
 def sightings_of(
-    block: Block, events: np.ndarray, scores: np.ndarray, gone: Mapping[int, int]
+    block: Block,
+    events: np.ndarray,
+    scores: np.ndarray,
+    gone: Mapping[int, int],
+    *,
+    parents: np.ndarray | None = None,
 ) -> pd.DataFrame:
-    """A row per event of the extracted posts, and an empty one for each that is `gone` into another."""
+    """A row per event of the extracted posts, and an empty one for each that is `gone` into another.
+
+    With `parents`, which numbers each post's event from 0, `events` are the developments within those.
+    """
+    level = EVENT if parents is None else DEVELOPMENT
     posts, inside = block.posts, np.flatnonzero(events >= 0)
     members = np.full(len(posts), -1)
     members[inside], numbers = pd.factorize(events[inside], sort=True)
@@ -42,8 +53,8 @@ def sightings_of(
             "score": pd.Series(scores[inside], dtype=float).groupby(members[inside]).max(),
             "start": times.min(),
             "end": times.max(),
-            **_wording(posts, members, count),
-            **_hours(posts, members, count),
+            **_wording(posts, members, count, parents),
+            **_volume(posts, members, count, level),
             **_authors(posts, members, count),
             **_place(posts, members, count),
         }
@@ -51,12 +62,25 @@ def sightings_of(
     table = table.set_axis(numbers).reindex(np.array([*numbers, *gone], np.int64))
     counts = ["posts", "authors", "place_posts", "located_posts"]
     table[counts] = table[counts].fillna(0).astype("int64")
-    table["merged_into"] = event_ids(np.array([-1] * count + [*gone.values()], np.int64)).array
+    table["merged_into"] = level.ids(np.array([-1] * count + [*gone.values()], np.int64)).array
     return table.rename_axis("number").reset_index().assign(block=block.key)
 
 
-def _wording(posts: pd.DataFrame, members: np.ndarray, count: int) -> dict[str, Any]:
-    found = overlaps(posts, members)
+def development_sightings(
+    block: Block, developments: np.ndarray, events: np.ndarray, scores: np.ndarray, gone: Mapping[int, int]
+) -> pd.DataFrame | None:
+    """Their sightings, or None if there are none. Only the posts of events with developments are read."""
+    rows = np.flatnonzero(np.isin(events, events[developments >= 0]))
+    if not len(rows) and not gone:
+        return None
+    part = Block(block.key, block.posts.iloc[rows].reset_index(drop=True))
+    return sightings_of(part, developments[rows], scores[rows], gone, parents=pd.factorize(events[rows])[0])
+
+
+def _wording(
+    posts: pd.DataFrame, members: np.ndarray, count: int, parents: np.ndarray | None
+) -> dict[str, Any]:
+    found = overlaps(posts, members, parents)
     tops, words = {kind: overlap.top for kind, overlap in found.items()}, found["keywords"]
     typical = typical_posts(posts.text, members, words)
     holders = [found[kind].holders(top.columns) for kind, top in tops.items() if kind != "users"]
@@ -85,13 +109,11 @@ def _wording(posts: pd.DataFrame, members: np.ndarray, count: int) -> dict[str, 
     return columns | {"name": name, "headline": headline, "headline_id": posts.id.iloc[rows].array}
 
 
-def _hours(posts: pd.DataFrame, members: np.ndarray, count: int) -> dict[str, Any]:
-    """The hours since 1970 in which each event has posts, and how many."""
-    events, hours, sizes = _tally(members, np.floor(hours_of(posts)))
-    return {
-        "hours": _lists(events, hours.astype(np.int64), count),
-        "hour_posts": _lists(events, sizes, count),
-    }
+def _volume(posts: pd.DataFrame, members: np.ndarray, count: int, level: Level) -> dict[str, Any]:
+    """The hours or minutes since 1970 in which each event has posts, and how many."""
+    events, ticks, sizes = _tally(members, ticks_of(posts.created_at, level))
+    lists = (_lists(events, values, count) for values in (ticks.astype(np.int64), sizes))
+    return dict(zip(level.time_columns, lists))
 
 
 def _authors(posts: pd.DataFrame, members: np.ndarray, count: int) -> dict[str, Any]:

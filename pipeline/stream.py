@@ -10,12 +10,13 @@ import pandas as pd
 from hmg.blocks import Block, hours_of
 from hmg.errors import InputError
 from hmg.heterograph import UNKNOWN
-from hmg.models.contract import Candidates, Clustering
+from hmg.models.contract import Candidates
 from hmg.models.detector import GraphDetector
 from hmg.models.evidence import distinct_counts
-from hmg.models.members import NONE, commonest, leaders
+from hmg.models.members import NONE, commonest
 from hmg.models.memory import Memory
 from hmg.pipeline.model import Model
+from hmg.pipeline.numbering import Earlier, Used, inherit, number_developments
 from hmg.pipeline.spreading import Work
 
 GRANULARITY = 0.5
@@ -27,12 +28,14 @@ class State:
     past: Sequence[Memory]
     next_event: int = 1
     granularity: float = GRANULARITY
+    used_ordinals: Used = np.zeros_like
 
 
 @dataclass(frozen=True)
 class Outcome:
     events: np.ndarray  # Each post's event number, or NONE.
     scores: np.ndarray  # That event's score, or NaN.
+    developments: np.ndarray  # Each post's development number, or NONE.
     memory: Memory
     next_event: int
 
@@ -52,17 +55,12 @@ def work_ahead(state: State) -> Work | None:
 
 
 def step(
-    state: State,
-    block: Block,
-    earlier: np.ndarray | None = None,
-    *,
-    settled: bool = False,
-    ahead: Candidates | None = None,
+    state: State, block: Block, earlier: Earlier | None = None, *, ahead: Candidates | None = None
 ) -> Outcome:
-    """Find the events of an extracted block. Its labels are dropped before the detector sees it.
+    """Find the events and developments of an extracted block. The detector never sees its labels.
 
-    If some posts were assigned before, `earlier` holds their event numbers, which carry over by overlap.
-    In a `settled` block those events are final: they outrank links, and may each take several groups.
+    If some posts were assigned before, their `earlier` numbers carry over by overlap. In a settled block
+    those are final: they outrank links, and may each take several groups.
     `ahead` is the result of `work_ahead`, if that has been done.
     """
     detector = state.model.detector
@@ -71,11 +69,11 @@ def step(
     else:
         found = detector.cluster(block.posts.drop(columns="event"), state.past, state.granularity)
     numbers = found.links.copy()
-    if earlier is not None and settled:
-        overlap = commonest(found.members, earlier, len(numbers), NONE)
+    if earlier is not None and earlier.late is not None:
+        overlap = commonest(found.members, earlier.events, len(numbers), NONE)
         numbers = np.where(overlap != NONE, overlap, numbers)
     elif earlier is not None:
-        numbers = _inherit(found, earlier)
+        numbers = inherit(numbers, found.members, earlier.events)
     in_order = pd.unique(found.members[found.members != NONE])
     fresh = in_order[numbers[in_order] == NONE]
     numbers[fresh] = state.next_event + np.arange(len(fresh))
@@ -84,13 +82,6 @@ def step(
         found.counts, found.groups, numbers, np.full(len(numbers), UNKNOWN), hours_of(block.posts).max()
     )
     events, scores = np.append(numbers, NONE)[found.members], np.append(scores, np.nan)[found.members]
-    return Outcome(events, scores, memory, state.next_event + len(fresh))
-
-
-def _inherit(found: Clustering, earlier: np.ndarray) -> np.ndarray:
-    """The links, and for groups without one the number of the largest event that mostly went there."""
-    numbers = found.links.copy()
-    for event, group in leaders(earlier, found.members).drop(numbers, errors="ignore").items():
-        if group != NONE and numbers[group] == NONE:
-            numbers[group] = event
-    return numbers
+    times = block.posts.created_at
+    developments = number_developments(found.developments, events, times, state.used_ordinals, earlier)
+    return Outcome(events, scores, developments, memory, state.next_event + len(fresh))

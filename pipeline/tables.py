@@ -1,4 +1,4 @@
-"""The tables that users read: assignments, and events summed from their sightings in each block."""
+"""The tables that users read: assignments, and events and developments summed from their sightings."""
 
 import numpy as np
 import pandas as pd
@@ -7,29 +7,35 @@ import pyarrow.compute as pc
 from hmg.blocks import Block
 from hmg.lists import flatten, to_arrow
 from hmg.matrices import ranks_within
-from hmg.times import TIME_DTYPE
+from hmg.pipeline.levels import DEVELOPMENT, EVENT, Level, event_of
+from hmg.pipeline.peaks import peaks_of
 
+ASSIGNMENTS = "assignments.parquet"
 AUTHOR_HASHES = 20_000  # Kept of a sighting. Above it, an event's authors across blocks are an estimate.
 WORDING = ["name", "headline", "keywords", "entities", "hashtags"]
 
 
-def event_ids(numbers: np.ndarray) -> pd.Series:
-    """Ids such as "e12" for 12, and null for a negative number."""
-    return ("e" + pd.Series(numbers, dtype="int64").astype("str")).where(numbers >= 0)
-
-
-def event_numbers(ids: pd.Series) -> np.ndarray:
-    return ids.astype("str").str[1:].fillna("-1").astype("int64").to_numpy()
-
-
-def assignments_of(block: Block, events: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
+def assignments_of(
+    block: Block, events: np.ndarray, scores: np.ndarray, developments: np.ndarray
+) -> pd.DataFrame:
     return pd.DataFrame(
-        {"id": block.posts.id, "block": block.key, "event": event_ids(events), "score": scores}
+        {
+            "id": block.posts.id,
+            "block": block.key,
+            "event": EVENT.ids(events),
+            "score": scores,
+            "development": DEVELOPMENT.ids(developments),
+        }
     )
 
 
-def events_of(sightings: pd.DataFrame) -> pd.DataFrame:
-    """One row per event, from sightings in block order. An event is worded as its most central one is."""
+def no_sightings(of_events: pd.DataFrame, level: Level) -> pd.DataFrame:
+    """An empty table for the sightings of `level`, with the types of a run's sightings `of_events`."""
+    return of_events[:0].rename(columns=dict(zip(EVENT.time_columns, level.time_columns)))
+
+
+def events_of(sightings: pd.DataFrame, level: Level = EVENT) -> pd.DataFrame:
+    """One row per event or development, from sightings in block order. Its most central one words it."""
     owners, numbers = pd.factorize(sightings.number, sort=True)
     posts = np.bincount(owners, sightings.posts).astype(np.int64)
 
@@ -44,14 +50,18 @@ def events_of(sightings: pd.DataFrame) -> pd.DataFrame:
     degrees = spot["lat"].round(2).astype("str") + ", " + spot["lon"].round(2).astype("str")
     # An event with no posts left keeps the block in which it last had some.
     counted = ((sightings.posts > 0) | (posts == 0)[owners]).to_numpy()
+    ids = {level.name: level.ids(numbers.to_numpy())}
+    if level is DEVELOPMENT:
+        ids["event"] = EVENT.ids(event_of(numbers.to_numpy()))
+    (rows, ticks), (_, sizes) = (_items(sightings[name]) for name in level.time_columns)
     return pd.DataFrame(
         {
-            "event": event_ids(numbers.to_numpy()),
-            **central_sightings(sightings)[WORDING].reset_index(drop=True),
+            **ids,
+            **central_sightings(sightings, level)[WORDING].reset_index(drop=True),
             "posts": posts,
             "authors": _authors(sightings, owners, len(numbers)),
             "start": start,
-            "peak": _busiest_hours(sightings, owners, len(numbers)).mask(lambda hour: hour < start, start),
+            "peak": peaks_of(owners[rows], ticks, sizes, start, level),
             "end": by_event.end.max(),
             "score": by_event.score.max(),
             "place": where_most(sightings.place_posts, "place")["place"].fillna(degrees),
@@ -68,8 +78,8 @@ def _items(lists: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     return pc.list_parent_indices(values).to_numpy(), values.flatten().to_numpy()
 
 
-def central_sightings(sightings: pd.DataFrame) -> pd.DataFrame:
-    """By event id, the sighting that best stands for the others: large, and with their keywords."""
+def central_sightings(sightings: pd.DataFrame, level: Level) -> pd.DataFrame:
+    """By id, the sighting that best stands for the others: large, and with their keywords."""
     owners, numbers = pd.factorize(sightings.number, sort=True)
     rows, keywords = flatten(sightings.keywords)
     shares, posts = _items(sightings.keywords_shares)[1], sightings.posts.to_numpy()
@@ -77,17 +87,7 @@ def central_sightings(sightings: pd.DataFrame) -> pd.DataFrame:
     terms = pd.factorize((owners[rows] << 32) + codes)[0]
     agreement = np.bincount(rows, shares**0.5 * np.bincount(terms, shares * posts[rows])[terms], len(posts))
     best = np.flatnonzero(ranks_within(owners, (1 + agreement) * posts**0.3) == 0)
-    return sightings.iloc[best[np.argsort(owners[best])]].set_axis(event_ids(numbers.to_numpy()))
-
-
-def _busiest_hours(sightings: pd.DataFrame, owners: np.ndarray, count: int) -> pd.Series:
-    rows, hours = _items(sightings.hours)
-    codes, distinct = pd.factorize(hours, sort=True)
-    pairs, places = np.unique((owners[rows] << 32) + codes, return_inverse=True)
-    best = pairs[ranks_within(pairs >> 32, np.bincount(places, _items(sightings.hour_posts)[1])) == 0]
-    peaks = np.full(count, "NaT", "datetime64[us]")
-    peaks[best >> 32] = distinct[best & 0xFFFFFFFF].astype("datetime64[h]")
-    return pd.Series(peaks).dt.tz_localize("UTC").astype(TIME_DTYPE)
+    return sightings.iloc[best[np.argsort(owners[best])]].set_axis(level.ids(numbers.to_numpy()))
 
 
 def _authors(sightings: pd.DataFrame, owners: np.ndarray, count: int) -> np.ndarray:

@@ -74,5 +74,5 @@ def read_run(path):
 
 
 def assert_same_run(left, right):
-    for one, other in zip(read_run(left), read_run(right)):
-        pd.testing.assert_frame_equal(one, other)
+    for name in ("assignments.parquet", "events.parquet", "developments.parquet"):
+        pd.testing.assert_frame_equal(pd.read_parquet(left / name), pd.read_parquet(right / name))

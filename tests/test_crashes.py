@@ -6,11 +6,13 @@ import resource
 import shutil
 import signal
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from conftest import QUICK, assert_same_run, read_run
+from planting import match, planted
 
 import hmg
 from hmg.errors import StoreError
@@ -41,7 +43,8 @@ def _child(job, arguments, options, stop_at, how):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     os.fsync, os.replace = counted(os.fsync), counted(os.replace)
     try:
-        getattr(hmg, job)(*arguments, **options)
+        with planted() if options.pop("plant", False) else nullcontext():
+            getattr(hmg, job)(*arguments, **options)
     except (StoreError, KeyboardInterrupt):
         os._exit(REFUSED)
 
@@ -102,6 +105,26 @@ def test_a_killed_reclustering_is_all_or_nothing(stop_at, small, halfway, tmp_pa
     assert any(hmg.Run(tmp_path / "killed").assignments().equals(each) for each in (before, after))
     hmg.detect(small, tmp_path / "killed")
     assert_same_run(tmp_path / "killed", halfway[1])
+
+
+@pytest.mark.parametrize("stop_at", [2, 5, 6, 8, 9, 12, 20, 24, 27, 33])
+def test_a_kill_while_a_format_1_run_is_migrated_and_gains_developments(stop_at, tmp_path):
+    released = Path(__file__).parent / "format_1" / "run"
+    calm, killed = (shutil.copytree(released, tmp_path / name) for name in ("calm", "killed"))
+    with planted():
+        after = hmg.detect(match("2024-05-08"), calm).run
+
+    assert attempt("detect", match("2024-05-08"), killed, stop_at=stop_at, plant=True) == -signal.SIGKILL
+
+    found = hmg.Run(killed)
+    assert any(
+        found.assignments().equals(each.assignments()) and found.developments().equals(each.developments())
+        for each in (hmg.Run(released), after)
+    )
+    assert len(pd.read_parquet(killed / "assignments.parquet")) >= 40
+    with planted():
+        hmg.detect(match("2024-05-08"), killed)
+    assert_same_run(killed, calm)
 
 
 @pytest.mark.parametrize("preset", QUICK)

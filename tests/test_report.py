@@ -6,6 +6,7 @@ import shutil
 import pandas as pd
 import pytest
 from conftest import story
+from planting import match, moment, planted
 from playwright.sync_api import expect, sync_playwright
 
 import hmg
@@ -153,6 +154,84 @@ def test_a_page_that_would_be_too_large_says_what_it_leaves_out(run, visit, tmp_
     assert 0 < len(shown) < len(events)
     assert shown == events[: len(shown)]
     expect(page.locator("header .note").first).to_contain_text(f"other {len(events) - len(shown)},")
+
+
+@pytest.fixture(scope="module")
+def developing(tmp_path_factory):
+    """A match with three large developments and twelve small ones, the last of which holds markup."""
+    small = [moment(f"corner{at}a flag{at}b", 3, f"2024-05-06T16:{3 * at:02}") for at in range(11)]
+    odd = moment(MARKUP, 4, "2024-05-06T16:40", name="odd")
+    with planted():
+        return hmg.detect(pd.concat([match(), *small, odd]), tmp_path_factory.mktemp("developing")).run
+
+
+def developments_in(page, place):
+    return page.eval_on_selector_all(f"{place} li a", "all => all.map(a => a.hash.slice(1))")
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_the_page_leads_with_the_developments_of_a_dominant_event(width, developing, visit):
+    page, table = visit(hmg.report(developing), width), developing.developments().set_index("development")
+
+    first = developments_in(page, "#lead")
+    assert page.locator("main > section:visible").first.get_attribute("id") == "lead"
+    assert len(first) == 12 and table.peak[first].is_monotonic_increasing
+    assert table.posts[first].min() >= table.posts.drop(first).max()
+    page.click("#lead button")
+    assert developments_in(page, "#lead") == list(table.index)
+    expect(page.locator("#lead q").last).to_contain_text(MARKUP)
+    assert page.evaluate("[window.ran, document.images.length]") == [None, 0]
+    assert page.evaluate("document.documentElement.scrollWidth") == width
+
+    pins = {pin["mark"]["id"]: pin for pin in page.evaluate("Chart.getChart('lead-curve').pins")}
+    at = page.evaluate("x => Chart.getChart('lead-curve').scales.x.getValueForPixel(x)", pins["e1.2"]["x"])
+    assert at == pytest.approx(pd.Timestamp("2024-05-06T15:36Z").timestamp(), abs=1)
+    page.click("#lead-curve", position={axis: pins["e1.2"][axis] for axis in "xy"})
+    expect(page.locator("#name")).to_have_text(table["name"]["e1.2"])
+
+
+def test_an_address_opens_a_development_which_leads_to_its_event(developing, visit):
+    page, posts = visit(hmg.report(developing)), hmg.event_posts(developing, "e1.3")
+
+    page.evaluate("location.hash = 'e1.3'")
+    page.reload()
+
+    expect(page.locator("#when")).to_contain_text("e1.3")
+    texts = page.locator("#samples p[dir]").all_inner_texts()
+    assert len(texts) == 8 and set(texts) <= set(posts.text)
+    drawn = page.evaluate("Chart.getChart('curve').data.datasets[0].data.reduce((n, at) => n + at.y, 0)")
+    assert drawn == len(posts) and not page.is_visible("#inside")
+    page.click("#part-of a")
+    expect(page.locator("#inside")).to_contain_text("The 12 largest of 15 developments")
+    page.click("#inside li a")
+    expect(page.locator("#when")).to_contain_text("e1.1")
+    page.keyboard.press("Escape")
+    page.wait_for_url("**#list")
+
+
+def test_a_page_keeps_the_largest_developments_that_fit(developing, visit, tmp_path, monkeypatch):
+    monkeypatch.setattr(reporting, "MAX_EVENT_BYTES", 20_000)
+
+    page = visit(hmg.report(developing, tmp_path / "page.html"))
+
+    shown = developments_in(page, "#lead")
+    assert shown[:2] == ["e1.1", "e1.2"] and len(shown) < 12 and listed(page) == ["e1", "e2"]
+    assert len(page.locator("#data").text_content().encode()) < 21_000
+    expect(page.locator("#lead")).to_contain_text(f"leaves out the {15 - len(shown)} smallest")
+    page.evaluate("location.hash = 'e1.14'")
+    expect(page.locator("#part-of")).to_contain_text("e1.14 is not in this page")
+
+
+@pytest.mark.parametrize("blocks", [1, 2])
+def test_developments_without_times_are_listed(blocks, visit, tmp_path):
+    table = pd.concat(match(f"2024-05-0{6 + at}").assign(block=at) for at in range(blocks))
+    with planted():
+        run = hmg.detect(table.drop(columns="created_at"), tmp_path).run
+
+    page = visit(hmg.report(run))
+
+    assert developments_in(page, "#lead") == [f"e1.{at + 1}" for at in range(3 * blocks)]
+    assert page.is_visible("#lead-curve") == (blocks > 1)
 
 
 def test_only_the_runs_own_report_is_replaced_unasked(run, tmp_path):

@@ -27,7 +27,7 @@ def trained(request, days, tmp_path_factory):
 def test_predictions_cover_the_later_blocks_and_beat_chance(trained):
     _, table, folder, found = trained
 
-    assert list(found) == ["id", "block", "event", "score"]
+    assert list(found) == ["id", "block", "event", "score", "development"]
     assert set(found.id) == set(table.id[table.created_at >= "2024-05-08"])
     assert hmg.evaluate(folder / "p.parquet", table).mean.ari > 0.4
 

@@ -1,7 +1,7 @@
 // The timeline and an event's curve. Times are seconds on the run's own clock, so they are shown as UTC.
 "use strict";
 const data = JSON.parse(document.getElementById("data").textContent);
-const HOUR = 3600, DAY = 24 * HOUR, LANE_PIXELS = 40;
+const HOUR = 3600, DAY = 24 * HOUR, LANE_PIXELS = 40, MARK_PIXELS = 20, MARK_ROWS = 3;
 const HUES = [215, 25, 150, 275, 350, 185, 45];
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 const number = (value) => value.toLocaleString("en");
@@ -143,13 +143,52 @@ function drawTimeline(events, open) {
   });
 }
 
-function drawCurve({ start, step, counts }) {
+// A mark is a numbered pin above the curve. `marks` come largest first, and those that find no room get no pin.
+function pins(marks) {
+  return {
+    id: "pins",
+    afterDatasetsDraw(chart) {
+      const { ctx, chartArea, scales } = chart;
+      chart.pins = [];
+      ctx.save();
+      Object.assign(ctx, { font: "600 11px system-ui, sans-serif", textAlign: "center", textBaseline: "middle" });
+      for (const mark of marks) {
+        const width = ctx.measureText(mark.label).width + 10;
+        const x = Math.min(scales.x.getPixelForValue(mark.at), chart.width - width / 2);
+        const rows = Array.from({ length: MARK_ROWS }, (_, row) => chartArea.top - (row + 0.6) * MARK_PIXELS);
+        const y = rows.find((y) => !chart.pins.some((pin) => pin.y === y && Math.abs(pin.x - x) < (pin.width + width) / 2 + 2));
+        if (y !== undefined) chart.pins.push({ mark, x, y, width });
+      }
+      Object.assign(ctx, { fillStyle: colour("growing"), globalAlpha: 0.5 });
+      for (const { x, y } of chart.pins) ctx.fillRect(Math.round(x), y, 1, chartArea.bottom - y);
+      ctx.globalAlpha = 1;
+      for (const { mark, x, y, width } of chart.pins) {
+        ctx.fillStyle = colour("growing");
+        ctx.beginPath();
+        ctx.roundRect(x - width / 2, y - 8, width, 16, 8);
+        ctx.fill();
+        ctx.fillStyle = colour("card");
+        ctx.fillText(mark.label, x, y + 0.5);
+      }
+      ctx.restore();
+    },
+    afterEvent(chart, { event: { type, x, y } }) {
+      const pin = chart.pins?.find((each) => Math.abs(each.x - x) <= each.width / 2 && Math.abs(each.y - y) <= MARK_PIXELS / 2);
+      chart.canvas.style.cursor = pin ? "pointer" : "";
+      chart.canvas.title = pin?.mark.title ?? "";
+      if (pin && type === "click") location.hash = pin.mark.id;
+    },
+  };
+}
+
+function drawCurve(id, { start, step, counts }, marks) {
   const middle = data.blocks ? 0 : step / 2;
   const bars = counts.map((y, at) => ({ x: start + step * at + middle, y }));
-  draw("curve", {
-    type: "bar",
+  draw(id, {
+    type: "bar", plugins: [pins(marks)],
     data: { datasets: [{ data: bars, backgroundColor: colour("accent"), categoryPercentage: 1, maxBarThickness: 48 }] },
     options: {
+      layout: { padding: { top: marks.length ? (MARK_ROWS + 0.2) * MARK_PIXELS : 0 } },
       interaction: { mode: "index", intersect: false },
       scales: {
         x: timeScale(bars[0].x - step / 2, bars.at(-1).x + step / 2),

@@ -27,13 +27,14 @@ const dotted = (parts) => parts.filter((part) => part).flatMap((part, at) => (at
 
 function searchText(event) {
   const terms = [...Object.values(event.terms).flat().map(([term]) => term), event.place ?? ""];
-  return (event.searchText ??= fold([event.name, ...terms, ...event.samples.map((post) => post.text)].join(" ")));
+  const inner = developmentsOf(event).map((each) => each.name);
+  return (event.searchText ??= fold([event.name, ...inner, ...terms, ...event.samples.map((post) => post.text)].join(" ")));
 }
 
-function sparkline(event) {
+function sparkline(event, points) {
   const svg = document.createElementNS("http://www.w3.org/2000/svg", "svg");
   const path = svg.appendChild(document.createElementNS(svg.namespaceURI, "path"));
-  const width = Math.ceil(data.axis.points / SPARK_POINTS), bars = new Array(Math.ceil(data.axis.points / width)).fill(0);
+  const width = Math.ceil(points / SPARK_POINTS), bars = new Array(Math.ceil(points / width)).fill(0);
   for (const [point, count] of event.timeline) bars[Math.floor(point / width)] += count;
   const top = Math.max(...bars);
   svg.setAttribute("viewBox", `0 0 ${bars.length} 1`);
@@ -45,11 +46,11 @@ function sparkline(event) {
 
 function row(event) {
   const keywords = event.terms.keywords.slice(0, 5).map(([term]) => term).join(", ");
-  const words = dotted([event.peak !== null && timeOf(event.peak), event.place && isolated(event.place), keywords && isolated(keywords)]);
+  const words = dotted([event.peak !== null && timeOf(event.peak), event.development_count && counted(event.development_count, "development"), event.place && isolated(event.place), keywords && isolated(keywords)]);
   const beside = event.shown < event.posts ? `of ${number(event.posts)} in all` : event.authors && counted(event.authors, "author");
   return element("li", {}, element("a", { href: `#${event.event}` },
     span("about", element("span", { className: "name", dir: "auto" }, event.name || event.event), span("words quiet", ...words)),
-    hasTimeline ? sparkline(event) : span(""),
+    hasTimeline ? sparkline(event, data.axis.points) : span(""),
     span("size", span("posts", counted(event.shown, "post")), span("quiet", beside)),
     span(`trend ${event.trend}`, event.trend)));
 }
@@ -111,23 +112,38 @@ function relations({ terms, weights }) {
   });
 }
 
+// A development is shown as an event is. For one that the page leaves out, its event is shown.
 function showEvent() {
-  const event = events.get(location.hash.slice(1)), dialog = byId("detail");
-  if (!event) return dialog.close();
+  const id = location.hash.slice(1), whole = events.get(id.split(".")[0]), dialog = byId("detail");
+  if (!whole) return dialog.close();
+  const event = developments.get(id) ?? whole, own = event.development ?? event.event;
+  const link = element("a", { href: `#${whole.event}`, dir: "auto" }, whole.name || whole.event);
+  byId("part-of").replaceChildren(...(event !== whole ? ["A development of ", link] : id !== own ? [`${id} is not in this page. This is its event.`] : []));
   const figure = (value, noun) => span("", element("b", {}, number(value)), ` ${noun}${value === 1 ? "" : "s"}`);
-  byId("name").textContent = event.name || event.event;
+  byId("name").textContent = event.name || own;
   byId("facts").replaceChildren(
     figure(event.posts, "post"), event.authors ? figure(event.authors, "author") : "",
-    span("", element("b", {}, event.score.toFixed(2)), " score"), span(`trend ${event.trend}`, event.trend));
+    span("", element("b", {}, event.score.toFixed(2)), " score"), event.trend ? span(`trend ${event.trend}`, event.trend) : "");
   const times = event.start !== null && `${timeOf(event.start)} to ${timeOf(event.end)} · peak ${timeOf(event.peak)}`;
-  byId("when").replaceChildren(...dotted([event.event, times, event.place && isolated(event.place)]));
+  byId("when").replaceChildren(...dotted([own, times, event.place && isolated(event.place)]));
   byId("samples").replaceChildren(...event.samples.map(sample));
   byId("why").replaceChildren(...relations(event));
   byId("why-note").textContent = `A bar is that relation's share of the similarity between the posts. Beside a term is the share of posts that hold it. Measured in block ${event.block}.`;
   byId("curve-box").hidden = !event.curve || !hasTimeline;
+  byId("curve-box").classList.toggle("marked", Boolean(event.development_count));
+  byId("inside").hidden = !event.development_count;
   if (!dialog.open) dialog.showModal();
   dialog.scrollTop = 0;
-  if (!byId("curve-box").hidden) drawCurve(event.curve);
+  showDevelopments(event, "curve", "developments");
+}
+
+function showLead() {
+  const event = events.get(data.lead);
+  byId("lead").hidden = !event;
+  if (!event) return;
+  Object.assign(byId("lead-name"), { href: `#${event.event}`, textContent: event.name || event.event });
+  byId("lead-curve-box").hidden = !event.curve || !hasTimeline;
+  showDevelopments(event, "lead-curve", "lead-developments");
 }
 
 byId("search").addEventListener("input", update);
@@ -136,9 +152,10 @@ byId("more").addEventListener("click", showMore);
 byId("close").addEventListener("click", () => byId("detail").close());
 byId("detail").addEventListener("click", ({ target }) => target === byId("detail") && target.close());
 // No element has the id "list", so going there leaves the page where it is.
-byId("detail").addEventListener("close", ({ target }) => !target.open && events.has(location.hash.slice(1)) && location.replace("#list"));
+byId("detail").addEventListener("close", ({ target }) => !target.open && events.has(location.hash.slice(1).split(".")[0]) && location.replace("#list"));
 for (const link of document.querySelectorAll("#scores a")) if (!events.has(link.hash.slice(1))) link.removeAttribute("href");
 addEventListener("hashchange", showEvent);
+showLead();
 showList();
 showTimeline();
 showEvent();

@@ -1,0 +1,75 @@
+"""The stretch of a run's time that `--since` and `--until` choose."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import pandas as pd
+
+from hmg.blocks import BlockConfig, Key
+from hmg.errors import InputError, quoted
+from hmg.pipeline.levels import Level
+from hmg.pipeline.run import Keys, Run
+from hmg.times import parse_times
+
+Moment = str | date | None
+# Run.spans come from floating-point hours.
+ROUNDING = pd.Timedelta(milliseconds=1)
+
+
+@dataclass(frozen=True)
+class Period:
+    """From `since`, and before `until`. Either may be open."""
+
+    since: pd.Timestamp | None = None
+    until: pd.Timestamp | None = None
+
+    @classmethod
+    def of(cls, run: Run, since: Moment, until: Moment) -> "Period":
+        period = cls(_moment(run, since, "--since"), _moment(run, until, "--until"))
+        if period.since is not None and period.until is not None and period.since >= period.until:
+            raise InputError(f"--until must be later than --since. For one day, give {since} and the next.")
+        return period
+
+    def __bool__(self) -> bool:
+        return self.since is not None or self.until is not None
+
+    def meets(self, start: Any, end: Any) -> Any:
+        """Whether times from `start` to `end`, single or in columns, reach into the period."""
+        return (self.since is None or end >= self.since) & (self.until is None or start < self.until)
+
+    def blocks(self, run: Run) -> list[Key]:
+        spans = run.spans.items()
+        return [key for key, (start, end) in spans if self.meets(start - ROUNDING, end + ROUNDING)]
+
+    def choose(self, run: Run, blocks: Keys) -> Keys:
+        """The period's blocks, or without a period the given ones."""
+        if self and blocks is not None:
+            raise InputError("Choose events by time or by block, not by both.")
+        return self.blocks(run) if self else blocks
+
+    def posts_by(self, run: Run, level: Level) -> pd.Series:
+        """By id, how many posts each event or development has in the period."""
+        parts = run.posts(["created_at"], self.blocks(run))
+        ids = [part[level.name][self.meets(part.created_at, part.created_at)] for part in parts]
+        return pd.concat([pd.Series(dtype="str"), *ids]).value_counts()
+
+
+def _moment(run: Run, given: Moment, option: str) -> pd.Timestamp | None:
+    if given is None:
+        return None
+    if run.newest is None:
+        raise InputError(f"The posts of {run.path} have no times. Leave out {option}.")
+    try:
+        if re.fullmatch(r"\d+ ?[a-zA-Z]+", str(given).strip()):
+            return run.newest - pd.Timedelta(minutes=BlockConfig(block=str(given)).minutes)
+        moment = parse_times(pd.Series([str(given)]), timezone=run.settings["timezone"]).iloc[0]
+    except (InputError, OverflowError, pd.errors.OutOfBoundsTimedelta):
+        moment = pd.NaT
+    if pd.isna(moment):
+        raise InputError(
+            f"Cannot read {option} {quoted(given)}. Write a time like 2024-05-07 or 2024-05-07T06:00, "
+            "or a length before the newest post, like 12h or 2d."
+        )
+    return moment
