@@ -5,38 +5,52 @@ DATA is the folder of labelled corpora that docs/accuracy.md describes.
 
 import sys
 from pathlib import Path
+from typing import Any
 
 from hmg.blocks import split_blocks
 from hmg.extraction import extracted
 from hmg.heterograph import LabelNumbers
-from hmg.models.contract import Course
+from hmg.models.contract import LabelledStream
 from hmg.pipeline.model import SHIPPED_PATH, Model
 from hmg.pipeline.reading import read_posts
 from hmg.pipeline.settings import Settings
 from hmg.store import writing
 
-# Chatter is in four blocks of 29, so it is gone through three times, in different samples.
-CORPORA = ("event2012", "event2018", *["event2012_chatter"] * 3, "flickr_slice")
+# Each corpus and its weight. The rumours' labels are noisy, and two events hold most of the photos.
+# The licence of `olympics` does not allow training.
+TRAINED_ON = {
+    **dict.fromkeys(["event2012", "event2018", "event2012_chatter", "headlines_untimed"], 1.0),
+    **dict.fromkeys(["news_aggregator", "allsides", "weibo", "trec"], 1.0),
+    "rumours": 0.3,
+    "flickr_slice": 0.1,
+}
 
 
-def main(data: Path) -> None:
-    model, courses = Model.new("default", {}), []
-    for name in CORPORA:
-        numbers = LabelNumbers(model.labels_seen)
-        posts = read_posts([data / f"{name}.parquet"])
-        if "block" not in posts:  # The photos span years, with few events on any one day.
-            posts = posts.assign(block=0)
-        blocks = [extracted(block, Settings()).posts for block in split_blocks(posts, Settings())]
-        courses.append(Course([], [(block, numbers(block.event)) for block in blocks]))
-        model.labels_seen = numbers.next
-        for block in blocks:
-            model.record(block)
-    model.detector.learn(courses, seed=0)
-    with writing(SHIPPED_PATH, "model") as writer:
+def labelled_stream(data: Path, name: str, model: Model) -> LabelledStream:
+    """Also notes in `model` that it is trained on these posts."""
+    numbers, posts = LabelNumbers(model.labels_seen), read_posts([data / f"{name}.parquet"])
+    if name == "flickr_slice":  # The photos span years, with few events on any one day.
+        posts = posts.assign(block=0)
+    blocks = [extracted(block, Settings()).posts for block in split_blocks(posts, Settings())]
+    stream = LabelledStream([], [(block, numbers(block.event)) for block in blocks], TRAINED_ON[name])
+    model.labels_seen = numbers.next
+    for block in blocks:
+        model.record(block)
+    return stream
+
+
+def build(
+    data: Path, output: Path, *, without: str | None = None, config: dict[str, Any] | None = None
+) -> None:
+    """`without` leaves a corpus out, with any that holds the same posts, such as `event2012_chatter`."""
+    model = Model.new("default", config or {})
+    names = [name for name in TRAINED_ON if not (without and name.startswith(without))]
+    model.detector.learn([labelled_stream(data, name, model) for name in names], seed=0)
+    with writing(output, "model") as writer:
         writer.commit({"model": model.put(writer)})
 
 
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    main(Path(sys.argv[1]))
+    build(Path(sys.argv[1]), SHIPPED_PATH)

@@ -15,7 +15,6 @@ from benchmarks.corpora import INITIAL_BLOCKS, Places, scored_part
 from benchmarks.scores import MEAN, scores_of
 from benchmarks.synthetic import synthetic_posts
 from hmg.backend import DGLGraph
-from hmg.models.merging import MERGE_FEATURES
 from hmg.models.paper_encoder import RelationGAT, relation_graph
 from hmg.models.trainer import seeded
 from hmg.relations import COMBINED
@@ -49,10 +48,6 @@ def _short(**options: Any) -> System:
     return replace(_paper(**options), last_block=11)
 
 
-def _merging_without(*prefixes: str) -> System:
-    return System(config={"merge_features": [f for f in MERGE_FEATURES if not f.startswith(prefixes)]})
-
-
 TRIPLET_ONLY = {"affinity_weight": 0.0, "alignment_weight": 0.0}
 NO_SPACY = "paper without the spaCy model"
 KPGNN = "triplet-only GAT (KPGNN's design)"
@@ -65,22 +60,13 @@ PAPER_ABLATIONS = {
     **{f"sigma {sigma}": _short(sigma=sigma) for sigma in (0.1, 10)},
     "batch 250": _short(batch_posts=250),
 }
-VIEW_ABLATIONS = {
-    "merging without words": _merging_without("word"),
-    "merging without entities": _merging_without("entity"),
-    "merging without users": _merging_without("user"),
-    "merging without time": _merging_without("time", "hours"),
-    "merging without the encoder's view": _merging_without("encoder", "cohesion"),
-}
 SYSTEMS = {
     "default": System(true_k=True),
-    "no encoder": System(config={"use_encoder": False}),
     "paper": _paper(),
     NO_SPACY: _paper(spacy=False),
     "similarity": System("similarity"),
     KPGNN: _paper(attention=False, **TRIPLET_ONLY),
     **PAPER_ABLATIONS,
-    **VIEW_ABLATIONS,
 }
 MET_UNSEEN = {"English": ["French", "headlines"], "French": ["English"], "chatter": ["French", "headlines"]}
 

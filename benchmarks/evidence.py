@@ -1,7 +1,8 @@
 """Measure accuracy, and rewrite the tables and the plot in docs/: python -m benchmarks.evidence DATA WORK
 
 DATA holds the corpora that docs/accuracy.md describes. Each finished experiment is kept in WORK, so the
-same command resumes. Empty WORK after a change to the code.
+same command resumes. Empty WORK after a change to the code. A figure whose experiments are not in WORK stays
+as it is in the docs.
 """
 
 import argparse
@@ -16,28 +17,30 @@ from typing import Any
 
 import pandas as pd
 
-from benchmarks import assignment, baselines, detectors, losses
+from benchmarks import assignment, baselines, detectors, losses, suite
 from benchmarks.corpora import TWEETS, Places
+from benchmarks.measures import MEASURES
 
-SEEDS, ABLATION_SEEDS = range(5), range(3)
+SEEDS, PAPER_SEEDS = range(3), range(5)
 Job = tuple[Any, ...]  # A function from Places and the other items to tables of scores.
 
 
 def jobs() -> Iterator[Job]:
-    for seed in SEEDS:
-        for name in ("default", "paper", "no encoder"):
-            yield from ((detectors.training, name, corpus, seed) for corpus in TWEETS)
-        yield detectors.training, "default", "chatter", seed
+    yield from [(suite.suite_shipped,), (suite.suite_no_encoder,)]
+    yield from ((suite.suite_left_out, name) for name in suite.TRAINED)
+    yield from ((suite.suite_tf_idf, name) for name in MEASURES)
+    yield from ((suite.suite_bertopic, name) for name in suite.AVERAGED)
+    yield from ((detectors.training, "default", corpus, 0) for corpus in (*TWEETS, "chatter"))
+    for seed in PAPER_SEEDS:
+        yield from ((detectors.training, "paper", corpus, seed) for corpus in TWEETS)
         yield from ((assignment.accuracies, corpus, seed) for corpus in (*TWEETS, "Flickr"))
     yield (detectors.shipped,)
     for corpus in TWEETS:
         yield from ((baselines.by_words, name, corpus) for name in (baselines.LINKAGE, baselines.FIRST_STORY))
         yield baselines.by_embeddings, corpus
-        yield from (
-            (detectors.training, name, corpus, 0) for name in ("similarity", *detectors.VIEW_ABLATIONS)
-        )
+        yield detectors.training, "similarity", corpus, 0
     yield detectors.training, detectors.NO_SPACY, "English", 0
-    for seed in ABLATION_SEEDS:
+    for seed in SEEDS:
         yield from ((detectors.training, detectors.KPGNN, corpus, seed) for corpus in TWEETS)
         yield from ((detectors.training, name, "English", seed) for name in detectors.PAPER_ABLATIONS)
         yield from ((losses.compare, graph, seed) for graph in losses.GRAPHS)
@@ -45,6 +48,10 @@ def jobs() -> Iterator[Job]:
 
 def name_of(job: Job) -> str:
     return ", ".join(map(str, [job[0].__name__, *job[1:]]))
+
+
+def kind_of(job: Job) -> Job:
+    return job[:2] if job[0] is detectors.training else job[:1]
 
 
 def file_of(job: Job, places: Places) -> Path:
@@ -77,12 +84,13 @@ def main() -> None:
     os.environ |= {"OMP_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "1"}
     with ProcessPoolExecutor(args.processes, multiprocessing.get_context("spawn")) as pool:
         list(pool.map(run, chosen, [places] * len(chosen)))
-    if len(chosen) < len(missing):
-        print(f"{len(missing) - len(chosen)} experiments are still to run, so docs/ is unchanged.")
-        return
     from benchmarks.tables import publish
 
-    publish(pd.concat([pd.read_parquet(file_of(job, places)) for job in jobs()], ignore_index=True), places)
+    # Kinds of experiment count only when all of theirs are done, so that no mean is over a part.
+    waiting = {kind_of(job) for job in jobs() if not file_of(job, places).exists()}
+    done = [file_of(job, places) for job in jobs() if kind_of(job) not in waiting]
+    if done:
+        publish(pd.concat(map(pd.read_parquet, done), ignore_index=True), places)
 
 
 if __name__ == "__main__":

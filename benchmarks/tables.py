@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from scipy.stats import wilcoxon
 from sklearn.manifold import TSNE
 
-from benchmarks import assignment, baselines, losses
+from benchmarks import assignment, baselines, losses, suite
 from benchmarks.corpora import FILES, TUNED_ON, TWEETS, Places
-from benchmarks.detectors import KPGNN, NO_SPACY, PAPER_ABLATIONS, SYSTEMS, VIEW_ABLATIONS
+from benchmarks.detectors import KPGNN, NO_SPACY, PAPER_ABLATIONS, SYSTEMS
 from benchmarks.pages import DOCS, put_tables
 from benchmarks.scores import MEAN
 
@@ -19,6 +19,14 @@ EVENTS = {name: name.replace("_", " ") for name in ("event_recall", "event_preci
 LINKS = {"link_recall": "link recall", "link_precision": "link precision", "stream_ari": "stream ARI"}
 PUBLISHED = "published (quoted)"
 PLOTTED_BLOCK = 9
+HEADLINE_ROWS = [
+    "event2012",
+    "event2018",
+    "news_aggregator",
+    "olympics",
+    "telegram",
+    "mean of all but the last",
+]
 
 
 def spread(values: pd.Series) -> str:
@@ -67,44 +75,37 @@ def published(blocks: pd.DataFrame, places: Places) -> pd.DataFrame:
     """The first paper's ARI on the blocks that are scored here."""
     table = pd.read_csv(places.data / "paper_ari.csv").rename(columns={"Proposed": "ari"})
     table["corpus"] = table.corpus.map({file: name for name, file in FILES.items()})
-    scored = blocks.loc[blocks.system == "paper", ["corpus", "block"]].drop_duplicates()
+    scored = blocks.loc[blocks.system.isin(["default", "paper"]), ["corpus", "block"]].drop_duplicates()
     return scored.merge(table[["corpus", "block", "ari"]]).assign(system=PUBLISHED, seed=0)
 
 
 def comparisons(blocks: pd.DataFrame) -> pd.DataFrame:
     ari = blocks[blocks.corpus.isin(TWEETS)].groupby(["system", "corpus", "block"]).ari.mean()
-    pairs = [("default", other) for other in ("paper", baselines.LINKAGE, "no encoder", PUBLISHED)]
+    pairs = [("default", other) for other in (baselines.LINKAGE, PUBLISHED)]
     rows = {}
     for one, other in [*pairs, ("paper", KPGNN), ("paper, true k", PUBLISHED)]:
-        gains = (ari[one] - ari[other]).dropna()
-        rows[f"{one} against {other}"] = {
-            "mean ARI difference": f"{gains.mean():+.3f}",
-            "blocks won": f"{(gains > 0).sum()} of {len(gains)}",
-            "p": f"{wilcoxon(gains).pvalue:.2g}",
-        }
-    return pd.DataFrame(rows).T.rename_axis("")
-
-
-def encoder_gain(means: pd.DataFrame) -> pd.DataFrame:
-    ari = means[means.corpus.isin(TWEETS)].groupby(["system", "corpus", "seed"]).ari.mean()
-    gains = ari["default"] - ari["no encoder"]
-    row = {corpus: spread(gains[corpus]) for corpus in TWEETS} | {"both": spread(gains)}
-    return pd.DataFrame(row, index=["ARI gained, paired by seed"]).rename_axis("")
+        cells = ["", "", ""]
+        if one in ari and other in ari:
+            gains = (ari[one] - ari[other]).dropna()
+            cells = [
+                f"{gains.mean():+.3f}",
+                f"{(gains > 0).sum()} of {len(gains)}",
+                f"{wilcoxon(gains).pvalue:.2g}",
+            ]
+        rows[f"{one} against {other}"] = cells
+    return pd.DataFrame(rows, ["mean ARI difference", "blocks won", "p"]).T.rename_axis("")
 
 
 def plot(places: Places) -> None:
     folder = places.work / "trainings" / "paper, English, 0"
     block = pd.read_parquet(folder / "embeddings.parquet").query("block == @PLOTTED_BLOCK")
     points = TSNE(metric="cosine", random_state=0).fit_transform(np.stack(block.embedding))
-    figure = Figure(figsize=(12, 4), layout="constrained")
+    figure = Figure(figsize=(8, 4), layout="constrained")
     tables = {
         "True events": places.posts("English"),
         "Found by the paper preset": pd.read_parquet(folder / "predictions.parquet"),
-        "Found by the default": pd.read_parquet(
-            folder.parent / "default, English, 0" / "predictions.parquet"
-        ),
     }
-    for axes, (title, table) in zip(figure.subplots(1, 3), tables.items()):
+    for axes, (title, table) in zip(figure.subplots(1, 2), tables.items()):
         events = block.id.map(table.set_index("id").event)
         ranks = events.map(events.value_counts().rank(method="first", ascending=False)).to_numpy(float)
         axes.scatter(*points.T, s=5, c="lightgrey")
@@ -114,24 +115,50 @@ def plot(places: Places) -> None:
 
 
 def publish(scores: pd.DataFrame, places: Places) -> None:
+    """Write the tables that `scores` has experiments for."""
+    if "collection" in scores:
+        table = suite.suite_table(scores[scores.collection.notna()])
+        headline = table.loc[HEADLINE_ROWS, ["measure", suite.LEFT_OUT, suite.TF_IDF, baselines.BERTOPIC]]
+        put_tables({"suite": table, "headline": headline.rename(columns={suite.LEFT_OUT: "hmg"})})
+        scores = scores[scores.collection.isna()]
+    if scores.empty:
+        return
     means, blocks = scores[scores.block == MEAN], scores[scores.block != MEAN]
-    quoted, first = published(blocks, places), means[means.seed == 0]
+    systems = set(means.system)
+    if "stream_ari" in means:
+        put_tables(detector_tables(means, blocks, places))
+    if set(PAPER_ABLATIONS) <= systems:
+        put_tables({"paper ablations": ablations_table(means)})
+    if (every_loss := [*losses.PAIR_LOSSES, *losses.CLASS_LOSSES, *losses.OWN_LOSSES])[0] in systems:
+        put_tables(
+            {"losses": by_corpus(means, every_loss, list(losses.GRAPHS), {"nmi": "NMI", "ari": "ARI"})}
+        )
+    if "accuracy" in means:
+        svms = [f"{corpus}, {svm}" for corpus in (*TWEETS, "Flickr") for svm in assignment.SVMS]
+        put_tables({"assignment": by_corpus(means, list(assignment.SETTINGS), svms, {"accuracy": ""})})
+    if "paper" in systems:
+        plot(places)
+
+
+def ablations_table(means: pd.DataFrame) -> pd.DataFrame:
+    names = [*PAPER_ABLATIONS]
+    with_true_k = by_corpus(means, [f"{name}, true k" for name in names], ["English"], AGREEMENT)
+    parts = [
+        by_corpus(means, names, ["English"], AGREEMENT),
+        with_true_k.set_axis(names).add_suffix(", true k"),
+    ]
+    return pd.concat(parts, axis=1).rename(columns=lambda name: name.removeprefix("English ")).rename_axis("")
+
+
+def detector_tables(means: pd.DataFrame, blocks: pd.DataFrame, places: Places) -> dict[str, pd.DataFrame]:
+    quoted = published(blocks, places)
     means = pd.concat([means, quoted.groupby(["system", "corpus"], as_index=False).ari.mean()])
     unknown_k = ["default", "paper", "similarity", KPGNN, baselines.LINKAGE, baselines.FIRST_STORY]
     unknown_k += [baselines.BERTOPIC, NO_SPACY]
     true_k = [*(f"{name}, true k" for name in ("default", "paper", KPGNN)), baselines.KMEANS, PUBLISHED]
-    ablations = [*PAPER_ABLATIONS]
-    with_true_k = by_corpus(means, [f"{name}, true k" for name in ablations], ["English"], AGREEMENT)
-    with_true_k = with_true_k.set_axis(ablations)
     shipped = means[means.stream_ari.notna() & ~means.system.isin([*SYSTEMS, *unknown_k, *true_k])]
-    is_transfer = shipped.system.str.startswith("trained on")
-    some = {"ari": "ARI", "ami": "AMI"} | EVENTS
-    brief = {name: some[name] for name in ("ari", "event_recall")}
-    svms = [f"{corpus}, {svm}" for corpus in (*TWEETS, "Flickr") for svm in assignment.SVMS]
-    every_loss = [*losses.PAIR_LOSSES, *losses.CLASS_LOSSES, *losses.OWN_LOSSES]
-    put_tables({
-        "headline": by_corpus(means, [unknown_k[at] for at in (0, 4, 6)], TWEETS, {"ari": "ARI"}),
-        "default": default_table(means, blocks),
+    is_transfer, some = shipped.system.str.startswith("trained on"), {"ari": "ARI", "ami": "AMI"} | EVENTS
+    tables = {
         "transfer": listed(shipped[is_transfer], ["system", "corpus"], some).rename_axis(["model", "corpus"]),
         "shipped": listed(shipped[~is_transfer], ["corpus", "system"], some).rename_axis(["corpus", "form"]),
         "unknown k": by_corpus(means, unknown_k, TWEETS, AGREEMENT),
@@ -141,12 +168,7 @@ def publish(scores: pd.DataFrame, places: Places) -> None:
             quoted.set_index(["corpus", "block"]).ari.map("{:.2f}".format).rename("published ARI (quoted)")
         ),
         "wilcoxon": comparisons(pd.concat([blocks, quoted])),
-        "paper ablations": pd.concat(
-            [by_corpus(means, ablations, ["English"], AGREEMENT), with_true_k.add_suffix(", true k")], axis=1
-        ).rename(columns=lambda name: name.removeprefix("English ")).rename_axis(""),
-        "views": by_corpus(first, ["default", *VIEW_ABLATIONS], TWEETS, brief),
-        "encoder": encoder_gain(means),
-        "losses": by_corpus(means, every_loss, list(losses.GRAPHS), {"nmi": "NMI", "ari": "ARI"}),
-        "assignment": by_corpus(means, list(assignment.SETTINGS), svms, {"accuracy": ""}),
-    })  # fmt: skip
-    plot(places)
+    }
+    if "default" in set(means.system):
+        tables["default"] = default_table(means, blocks)
+    return {name: table for name, table in tables.items() if len(table)}

@@ -36,7 +36,7 @@ class ExtractionConfig:
 
 
 def extract(posts: pd.DataFrame, config: ExtractionConfig | None = None) -> pd.DataFrame:
-    """Add to cleaned posts the `TERM_COLUMNS` they lack, and `vector` if a pretrained model gives one.
+    """Add to cleaned posts the `TERM_COLUMNS` they lack, `language`, and `vector` if a model gives one.
 
     Tags count as hashtags. Languages and names are judged from these posts alone, so pass one block.
     """
@@ -56,6 +56,7 @@ def extract(posts: pd.DataFrame, config: ExtractionConfig | None = None) -> pd.D
         "entities": lists(is_word & _is_name(tokens)),
         "hashtags": lists(tokens.kind == Kind.HASHTAG),
         "mentions": lists(tokens.kind == Kind.MENTION),
+        "language": pd.array(langs, dtype="str"),
     }
     vectors = None
     if config.spacy_model:

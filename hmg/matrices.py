@@ -46,7 +46,7 @@ def row_dots(matrix: Matrix, left: np.ndarray, right: np.ndarray) -> np.ndarray:
                 part = slice(start, min(start + _CACHED_ROWS, pairs.stop))
                 dots[part] = np.vecdot(matrix.take(left[part], axis=0), matrix.take(right[part], axis=0))
 
-        _in_threads(multiply, _chunks(np.full(len(left), matrix.shape[1] // 4 + 1)))
+        _in_threads(multiply, chunks(np.full(len(left), matrix.shape[1] // 4 + 1)))
         return dots
     matrix.sum_duplicates()
     lengths = np.diff(matrix.indptr)
@@ -63,11 +63,11 @@ def row_dots(matrix: Matrix, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         dots[pairs] = _search_dots(matrix, short[pairs], long[pairs]) @ ones
 
     even = np.flatnonzero(~skewed & (lengths[short] > 0))
-    _in_threads(merge, [even[part] for part in _chunks(lengths[long[even]])])
+    _in_threads(merge, [even[part] for part in chunks(lengths[long[even]])])
     uneven = np.flatnonzero(skewed & (lengths[short] > 0))
     if len(uneven):
         uneven = uneven[np.argsort(long[uneven], kind="stable")]
-        _in_threads(search, [uneven[part] for part in _chunks(lengths[short[uneven]])])
+        _in_threads(search, [uneven[part] for part in chunks(lengths[short[uneven]])])
     return dots
 
 
@@ -88,7 +88,8 @@ def _in_threads(work: Callable[[Any], None], parts: Sequence[Any]) -> None:
         list(pool.map(work, parts))
 
 
-def _chunks(costs: np.ndarray) -> list[slice]:
+def chunks(costs: np.ndarray) -> list[slice]:
+    """Consecutive slices that each cost about a million."""
     starts = np.flatnonzero(np.diff(costs.cumsum() // _CHUNK_VALUES, prepend=-1)).tolist()
     return [slice(start, end) for start, end in zip(starts, [*starts[1:], len(costs)])]
 

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from enum import IntEnum
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -15,17 +15,22 @@ from hmg.languages import blank_pipeline, fold, stop_words
 from hmg.lists import split_on_space
 
 MAX_WORD_CHARS = 200  # spaCy takes quadratic time on longer runs without a space, which are no words.
+ALPHABET_GRAM = 5  # Thai, Lao, Khmer and Burmese spell with letters, and any two posts share many pairs.
 
 _LINK = r"(?i)(https?://|\bwww\.|\bpic\.twitter\.com/)[!-~]*"
 _MARKUP = r"</?(a|b|br|div|em|i|img|p|span|strong|u)( [^<>]*)?/?>"
+_MARKDOWN_LINK = r"\[([^\[\]]*)\]\([a-z]+:[^\s()]*(?:\([^\s()]*\)[^\s()]*)?\)"
+_EMPHASIS = r"\*\*|~~|`"
 _REPOST = r"^\s*(RT @[\w.]+:?\s+)+"
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"  # Thai to Chinese.
+_FIRST_KANA = "\u3040"
 _LETTER = "(?:[^\\W_]|[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff])"  # With marks.
 _PARTS = re.compile(
     rf"(?<![A-Za-z0-9])(?:#(?P<hashtag>(?:{_LETTER}|_)+)"
     r"|@(?P<mention>[A-Za-z0-9_]+(?:[.@-][a-z0-9][A-Za-z0-9_]*)*))"
     rf"|(?P<unspaced>[{_UNSPACED}]+)"
 )
+_HIRAGANA = re.compile("[\u3040-\u309f]+")
 _WORD = re.compile(f"{_LETTER}+")
 _CAMEL = re.compile(r"_|(?<=[a-zß-ÿ])(?=[A-ZÀ-Þ])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=\D)(?=\d)|(?<=\d)(?=\D)")
 
@@ -46,6 +51,7 @@ def clean(texts: pd.Series) -> pd.Series:
     plain = [unicodedata.normalize("NFKC", html.unescape(text)) for text in texts.tolist()]
     cleaned = pd.Series(plain, index=texts.index, dtype="str")
     cleaned = cleaned.str.replace(_MARKUP, " ", regex=True)
+    cleaned = cleaned.str.replace(_MARKDOWN_LINK, r"\1", regex=True).str.replace(_EMPHASIS, "", regex=True)
     cleaned = cleaned.str.replace(f"{_LINK}|[\\x00-\\x1f\\x7f-\\x9f]", " ", regex=True)
     return cleaned.str.replace(_REPOST, "", regex=True).str.replace("’", "'").str.strip()
 
@@ -89,17 +95,28 @@ def _chunk_tokens(chunk: str, lang: str, cutter: str) -> tuple[Token, ...]:
             tokens.append((fold(part["hashtag"]), Kind.HASHTAG))
             for piece in _CAMEL.split(part["hashtag"]):
                 tokens += [(term, Kind.CASELESS) for term, _ in _chunk_tokens(piece, lang, cutter)]
-        else:  # Without a dictionary, pairs of characters are the best stand-in for words.
+        else:  # Without a dictionary, a few characters in a row are the best stand-in for a word.
             run = part["unspaced"]
-            pairs = (run[i : i + 2] for i in range(max(len(run) - 1, 1)))
-            tokens += [(pair, Kind.CASELESS) for pair in pairs if pair not in stop_words(lang)]
+            width = 2 if run[0] >= _FIRST_KANA else ALPHABET_GRAM
+            grams = (run[i : i + width] for i in range(max(len(run) - width, 0) + 1))
+            tokens += [(gram, Kind.CASELESS) for gram in grams if not _is_grammar(gram, lang)]
     return (*tokens, *_words(chunk[start:], lang, cutter))
+
+
+def _is_grammar(gram: str, lang: str) -> bool:
+    """Japanese writes particles and endings in hiragana, and most other words in kanji or katakana."""
+    return gram in stop_words(lang) or bool(_HIRAGANA.fullmatch(gram))
+
+
+@cache
+def _stops(lang: str) -> frozenset[str]:
+    return stop_words(lang) | {"rt"}  # The mark of a repost, in any language.
 
 
 def _words(text: str, lang: str, cutter: str) -> Iterator[Token]:
     if not _WORD.search(text):
         return
-    stops = stop_words(lang)
+    stops = _stops(lang)
     tokenizer = blank_pipeline(cutter).tokenizer
     text = text[:MAX_WORD_CHARS]
     # A run of letters is one word unless it is a special case, and asking spaCy costs ten times more.

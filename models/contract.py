@@ -22,6 +22,8 @@ class Candidates:
     groups: Groups
     counts: dict[str, TermCounts]
     start_hours: float
+    developments: np.ndarray  # Each post's development, or NONE. Each lies inside one group.
+    development_groups: Groups
 
 
 @dataclass(frozen=True)
@@ -35,14 +37,17 @@ class Clustering:
     counts: dict[str, TermCounts]
     # Each post's development, numbered from 0 across the block, or NONE. Each lies inside one event.
     developments: np.ndarray | None = None
+    development_links: np.ndarray | None = None  # The earlier number that each continues, or NONE.
+    development_groups: Groups | None = None
 
 
 @dataclass(frozen=True)
-class Course:
+class LabelledStream:
     """Labelled blocks to learn from: extracted posts and their label integers, following on from `past`."""
 
     past: Sequence[Memory]
     blocks: Sequence[tuple[pd.DataFrame, np.ndarray]]
+    weight: float = 1.0  # Against the streams that are learned with it, whatever their sizes.
 
 
 class Detector(Protocol):
@@ -57,10 +62,10 @@ class Detector(Protocol):
     def embed(self, posts: pd.DataFrame, past: Sequence[Memory]) -> np.ndarray:
         """The encoder's output for each post."""
 
-    def learn(self, courses: Sequence[Course], seed: int) -> None:
+    def learn(self, streams: Sequence[LabelledStream], seed: int) -> None:
         """Train further, in place."""
 
-    def make_room(self) -> None:
+    def downweight_past(self) -> None:
         """Let the labels that come next outweigh those learned so far."""
 
     def to_arrays(self) -> Arrays: ...

@@ -10,105 +10,95 @@ from hmg.models.paper_encoder import relation_graph
 from hmg.relations import COMBINED, TERM_RELATIONS
 
 RELATIONS = (*TERM_RELATIONS, COMBINED)
+NODE_STATISTICS = 6 * len(TERM_RELATIONS) + 1
+EDGE_FEATURES = 5 + len(TERM_RELATIONS)
 
 
 class NeighbourEncoder(nn.Module):
-    """Maps a heterograph to (posts, text width): each post's text features, averaged with its neighbours'.
+    """Maps a heterograph to (posts, text width): each post's text features, plus some of its neighbours'.
 
     Weights that act on word features memorise past events. These see only edge weights, degrees and time
-    gaps, which mean the same in any language. GATConv and the edge's own features weigh the neighbours
-    within each relation, and cross-layer attention decides how far each post trusts each relation.
+    gaps, which mean the same in any language. GATConv per relation and cross-layer attention describe each
+    post's surroundings, and those decide what an edge must be like to be trusted. Each edge has a gate of
+    its own, so a post among strangers can shut them all.
     """
 
     def __init__(self, width: int = 8, heads: int = 2, hops: int = 2) -> None:
         super().__init__()
         self.hops = hops
-        statistics = 4 * len(TERM_RELATIONS)
         self.gats = nn.ModuleDict(
             {
-                name: GATConv(statistics, width // heads, heads, residual=True, allow_zero_in_degree=True)
+                name: GATConv(
+                    NODE_STATISTICS, width // heads, heads, residual=True, allow_zero_in_degree=True
+                )
                 for name in RELATIONS
             }
         )
         self.attention = CrossLayerAttention(width, heads)
-        self.edge_scores = nn.ModuleDict(
-            {name: nn.Linear(3 + len(TERM_RELATIONS) * (name == COMBINED), 1) for name in RELATIONS}
-        )
-        self.trust = nn.Linear(width, len(RELATIONS) + 1)
+        # For each post: a weight per edge feature, how readily it listens, and how readily it is heard.
+        self.gates = nn.Linear(width, EDGE_FEATURES + 2)
+        nn.init.normal_(self.gates.weight, std=0.05)
+        nn.init.zeros_(self.gates.bias)
 
     def forward(self, graph: DGLGraph) -> Tensor:
-        edge_shares, own_share = self._shares(graph)
-        combined, embeddings = relation_graph(graph, COMBINED), graph.ndata["feat"][:, :-2].contiguous()
+        plain = {name: relation_graph(graph, name) for name in RELATIONS}
+        embeddings = graph.ndata["feat"][:, :-2].contiguous()
+        gates = self._gates(plain, *_describe(graph, plain, embeddings))
         for _ in range(self.hops):
-            embeddings = dgl.ops.u_mul_e_sum(combined, embeddings, edge_shares).addcmul_(
-                own_share, embeddings
-            )
-            embeddings = normalize(embeddings)
+            embeddings = normalize(dgl.ops.u_mul_e_sum(plain[COMBINED], embeddings, gates).add_(embeddings))
         return embeddings
 
-    def _shares(self, graph: DGLGraph) -> tuple[Tensor, Tensor]:
-        """How much a post takes from each of its edges in the combined relation, and from itself."""
-        plain = {name: relation_graph(graph, name) for name in RELATIONS}
-        weights = {name: graph.edges[name].data["weight"] for name in RELATIONS}
-        places = _places_in_combined(plain)
-        statistics = torch.cat([_statistics(plain[name], weights[name]) for name in TERM_RELATIONS], dim=1)
-
-        hidden, shares = {}, {}
-        for name in RELATIONS:
-            output, attention = self.gats[name](plain[name], statistics, get_attention=True)
-            hidden[name] = elu(output.flatten(1))
-            parts = [(places[part], weights[part]) for part in TERM_RELATIONS if name == COMBINED]
-            logits = 3 * self.edge_scores[name](
-                _edge_features(plain[name], weights[name], graph.ndata["hours"], parts)
-            )
-            logits = logits + (attention.mean(1) + 1e-9).log()
-            shares[name] = dgl.ops.edge_softmax(plain[name], logits)
+    def _gates(self, plain: dict[str, DGLGraph], nodes: Tensor, edges: Tensor) -> Tensor:
+        """How much a post takes from each of its edges in the combined relation, against 1 from itself."""
+        hidden = {name: elu(self.gats[name](plain[name], nodes).flatten(1)) for name in RELATIONS}
         context = self.attention(
             hidden[COMBINED],
             [hidden[name] for name in TERM_RELATIONS],
             [plain[name] for name in TERM_RELATIONS],
         )
-        trust = self.trust(context).softmax(dim=1)
-
-        *trusted, mixed = (
-            dgl.ops.e_mul_v(plain[name], shares[name], trust[:, at, None])
-            for at, name in enumerate(RELATIONS)
+        weights, listening, heard = (
+            part.contiguous() for part in self.gates(context).split([EDGE_FEATURES, 1, 1], 1)
         )
-        for name, part in zip(TERM_RELATIONS, trusted):
-            mixed = mixed.index_add(0, places[name], part)
-        return mixed, trust[:, -1:] + 1e-4
+        logits = dgl.ops.e_dot_v(plain[COMBINED], edges, weights)
+        return torch.sigmoid(logits + dgl.ops.u_add_v(plain[COMBINED], heard, listening) - 2)
 
 
-def _places_in_combined(plain: dict[str, DGLGraph]) -> dict[str, Tensor]:
-    """For each edge of a term relation, the number of the same edge in the combined one."""
-    keys = {name: (graph.edges()[1] << 32) + graph.edges()[0] for name, graph in plain.items()}
-    ordered, order = keys[COMBINED].sort()
-    return {name: order[torch.searchsorted(ordered, keys[name])] for name in TERM_RELATIONS}
+def _describe(graph: DGLGraph, plain: dict[str, DGLGraph], text: Tensor) -> tuple[Tensor, Tensor]:
+    """(posts, NODE_STATISTICS) and (combined edges, EDGE_FEATURES), roughly centred and of unit scale."""
+    combined, hours = plain[COMBINED], graph.ndata["hours"]
+    weights = {name: graph.edges[name].data["weight"] for name in RELATIONS}
+    sources, targets = combined.edges()
+    edges = torch.zeros(len(sources), EDGE_FEATURES)
+    cosines = dgl.ops.u_dot_v(combined, text, text)
+    around = normalize(dgl.ops.u_mul_e_sum(combined, text, cosines.clamp(min=0)).add_(text))
+    edges[:, 0] = 5 * cosines[:, 0] - 1.5
+    edges[:, 1] = 5 * dgl.ops.u_dot_v(combined, around, around)[:, 0] - 2.5  # Do they keep the same company?
+    del around
+    gap = (hours[sources] - hours[targets]).abs().nan_to_num(nan=2.0)  # An unknown gap counts as middling.
+    edges[:, 2] = 3 * torch.exp(-gap / 0.3) - 0.5
+    edges[:, 3] = 3 * torch.exp(-gap / 4) - 1.5
+    keys = (targets << 32) + sources
+    keys, order = keys.sort()
+    back = torch.searchsorted(keys, (sources << 32) + targets).clamp(max=len(keys) - 1)
+    edges[:, 4] = 2.0 * (keys[back] == (sources << 32) + targets) - 1  # Is it mutual?
+
+    columns = [hours.isnan().float()]
+    for column, name in enumerate(TERM_RELATIONS, 5):
+        sources, targets = plain[name].edges()
+        places = order[torch.searchsorted(keys, (targets << 32) + sources)]
+        edges[places, column] = 3 * weights[name].sqrt()
+        columns += _statistics(plain[name], weights[name], edges[places, 1:3])
+    return torch.stack(columns, dim=1), edges
 
 
-def _statistics(graph: DGLGraph, weights: Tensor) -> Tensor:
+def _statistics(graph: DGLGraph, weights: Tensor, averaged: Tensor) -> list[Tensor]:
     blank, (sources, targets) = torch.zeros(graph.num_nodes()), graph.edges()
     # DGL would build and keep another copy of the edges for each kind of degree.
     inward, outward = (torch.bincount(ends, minlength=len(blank)) for ends in (targets, sources))
-    columns = [
-        inward.log1p() / 3,
-        outward.log1p() / 3,
-        blank.index_add(0, targets, weights) / inward.clamp(min=1),
-        blank.scatter_reduce(0, targets, weights, "amax"),
+    return [
+        inward.log1p() / 2 - 1,
+        outward.log1p() / 2 - 1,
+        4 * blank.index_add(0, targets, weights) / inward.clamp(min=1) - 1,
+        3 * blank.scatter_reduce(0, targets, weights, "amax") - 1.5,
+        *(blank.index_add(0, targets, values) / inward.clamp(min=1) for values in averaged.T),
     ]
-    return torch.stack(columns, dim=1)
-
-
-def _edge_features(
-    graph: DGLGraph, weights: Tensor, hours: Tensor, parts: list[tuple[Tensor, Tensor]]
-) -> Tensor:
-    """(edges, 3 + parts): weight, nearness in time, and the weights of `parts` at their places."""
-    sources, targets = graph.edges()
-    gap = (hours[sources] - hours[targets]).abs().nan_to_num(nan=2.0)  # An unknown gap counts as middling.
-    table = torch.zeros(len(weights), 3 + len(parts))
-    table[:, 0] = weights.sqrt()
-    table[:, 1] = torch.exp(-gap / 0.5)
-    table[:, 2] = torch.exp(-gap / 4)
-    for column, (places, part) in enumerate(parts, 3):
-        table[places, column] = part.sqrt()
-    return table

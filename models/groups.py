@@ -56,6 +56,14 @@ class Groups:
         sums = {name: matrix[rows] for name, matrix in self.sums.items()}
         return Groups(self.sizes[rows], sums, {name: c[rows] for name, c in self.counts.items()}, self.hashes)
 
+    def only(self, *views: str) -> "Groups":
+        """The same groups, with those of `views` that they have."""
+        sums, counts, hashes = (
+            {name: each for name, each in table.items() if name in views}
+            for table in (self.sums, self.counts, self.hashes)
+        )
+        return Groups(self.sizes, sums, counts, hashes)
+
     def trimmed(self, terms: int) -> "Groups":
         """Keep only each group's strongest terms, and only the columns still in use."""
         sums, hashes = dict(self.sums), {}

@@ -15,6 +15,22 @@ REMEMBERED_TERMS = 300
 
 
 @dataclass(frozen=True)
+class Developments:
+    """One block's developments as groups, with the number of each and of its event."""
+
+    groups: Groups
+    numbers: np.ndarray
+    events: np.ndarray
+
+    def to_arrays(self) -> Arrays:
+        return prefixed("groups", self.groups.to_arrays()) | {"numbers": self.numbers, "events": self.events}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Developments":
+        return cls(Groups.from_arrays(under(arrays, "groups")), arrays["numbers"], arrays["events"])
+
+
+@dataclass(frozen=True)
 class Memory:
     """One block's term counts, and its events as groups."""
 
@@ -23,6 +39,7 @@ class Memory:
     events: np.ndarray  # Each group's event number.
     labels: np.ndarray  # Each group's commonest label integer; only training knows them.
     end_hours: float  # The time of the block's last post, or NaN.
+    developments: Developments | None = None
 
     def to_arrays(self) -> Arrays:
         arrays = {"events": self.events, "labels": self.labels, "end_hours": np.array([self.end_hours])}
@@ -33,6 +50,8 @@ class Memory:
                 "posts": np.array([each.posts]),
             }
             arrays |= prefixed(f"counts.{name}", fields)
+        if self.developments:
+            arrays |= prefixed("developments", self.developments.to_arrays())
         return arrays | (prefixed("groups", self.groups.to_arrays()) if self.groups else {})
 
     @classmethod
@@ -45,7 +64,8 @@ class Memory:
             for name in sorted({key.split(".")[0] for key in stored})
         }
         events, labels, end_hours = arrays["events"], arrays["labels"], float(arrays["end_hours"][0])
-        return cls(counts, Groups.from_arrays(groups) if groups else None, events, labels, end_hours)
+        inner = Developments.from_arrays(found) if (found := under(arrays, "developments")) else None
+        return cls(counts, Groups.from_arrays(groups) if groups else None, events, labels, end_hours, inner)
 
 
 def unexpired(past: Sequence[Memory], start_hours: float) -> list[Memory]:

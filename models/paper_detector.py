@@ -12,7 +12,7 @@ from hmg.backend import DGLGraph
 from hmg.errors import InputError
 from hmg.heterograph import heterograph, vectors_of
 from hmg.models.arrays import Arrays
-from hmg.models.contract import Clustering, Course
+from hmg.models.contract import Clustering, LabelledStream
 from hmg.models.dense_linkage import CUTS, best_cut, check_size, cut_linkage, cut_scores
 from hmg.models.members import NONE, renumber
 from hmg.models.memory import Memory
@@ -50,11 +50,11 @@ class PaperDetector:
     def embed(self, posts: pd.DataFrame, past: Sequence[Memory]) -> np.ndarray:
         return embed(self._trainer().encoder, self._graph(posts, [memory.counts for memory in past])[0])
 
-    def learn(self, courses: Sequence[Course], seed: int) -> None:
+    def learn(self, streams: Sequence[LabelledStream], seed: int) -> None:
         graphs = []
-        for course in courses:
-            history = [memory.counts for memory in course.past]
-            for posts, labels in course.blocks:
+        for stream in streams:
+            history = [memory.counts for memory in stream.past]
+            for posts, labels in stream.blocks:
                 if self.vector_width is None:
                     self.vector_width = vectors_of(posts.vector).shape[1] if "vector" in posts else 0
                 graph, counts = self._graph(posts, history)
@@ -77,7 +77,7 @@ class PaperDetector:
     def is_trained(self) -> bool:
         return self.trainer is not None and self.trainer.alignment is not None
 
-    def make_room(self) -> None:
+    def downweight_past(self) -> None:
         self.cut_scores /= max(self.cut_scores.max(), 1)
 
     def _trainer(self) -> Trainer:

@@ -16,7 +16,6 @@ from hmg.models.groups import Groups
 MINUTES_PER_YEAR = 525_600
 EARTH_RADIUS_KM = 6371.0
 HEAD_TERMS = 4
-SITE_POSTS, SITE_KM, APART_KM = 4, 1.0, 50.0
 Result = TypeVar("Result")
 
 
@@ -35,8 +34,11 @@ def _once(method: Callable[..., Result]) -> Callable[..., Result]:
 class Pairs:
     """The pairs `large[i]`, `small[i]` of `groups`. When a post meets an event, the post is `small`."""
 
-    def __init__(self, groups: Groups, large: np.ndarray, small: np.ndarray) -> None:
-        self.groups, self.large, self.small = groups, large, small
+    def __init__(
+        self, groups: Groups, large: np.ndarray, small: np.ndarray, block: Groups | None = None
+    ) -> None:
+        """`block` holds each post once. Give it if `groups` overlap, or are only a part of their block."""
+        self.groups, self.large, self.small, self.block = groups, large, small, block or groups
         self.kept: dict[tuple[object, ...], Any] = {}
 
     def features(self, names: Sequence[str]) -> np.ndarray:
@@ -56,6 +58,10 @@ class Pairs:
         dots = np.full(len(both), np.nan, np.float32)
         dots[both] = row_dots(self.groups.sums[view], self.large[both], self.small[both])
         return dots
+
+    @_once
+    def totals(self, view: str) -> np.ndarray:
+        return self.block.sums[view].sum(axis=0)
 
     @_once
     def norms(self, view: str) -> np.ndarray:
@@ -82,13 +88,13 @@ class Pairs:
     def profile_cosine(self, view: str) -> np.ndarray:
         """Cosine of the roots of the term counts, in which a group's lesser terms also get a say."""
         counts = self.groups.sums[view]
-        if not counts.nnz:
+        if not self.totals(view).any():
             return np.full(len(self.large), np.nan)
         return row_dots(unit_rows(counts.sqrt()), self.large, self.small)
 
     @_once
     def heads(self, view: str) -> tuple[np.ndarray, np.ndarray]:
-        return head_terms(self.groups, view)
+        return head_terms(self.groups, view, self.totals(view))
 
     @_once
     def echo(self, view: str, side: str) -> tuple[np.ndarray, np.ndarray]:
@@ -111,12 +117,17 @@ class Pairs:
 
     def head_share(self, view: str, side: np.ndarray) -> np.ndarray:
         """The share of the group's posts that hold its first head term."""
-        return np.where(self.groups.sums[view].nnz, self.heads(view)[1][side, 0], np.nan)
+        return np.where(self.totals(view).any(), self.heads(view)[1][side, 0], np.nan)
 
     @cached_property
     def gap_hours(self) -> np.ndarray:
         means = self.groups.mean_hours()
         return np.abs(means[self.large] - means[self.small])
+
+    def distance_hours(self) -> np.ndarray:
+        """Root mean square of the time between a post of one group and a post of the other."""
+        spread = self.groups.spread_hours()
+        return np.sqrt(self.gap_hours**2 + spread[self.large] ** 2 + spread[self.small] ** 2)
 
     def time(self) -> np.ndarray:
         """1 within a minute, falling with the log of the gap between mean times to 0 at a year."""
@@ -140,14 +151,6 @@ class Pairs:
         """1 within 100 m, falling with the log of the distance between mean places to 0 at the antipode."""
         return 1 - np.log((10 * self.gap_km).clip(min=1)) / np.log(10 * np.pi * EARTH_RADIUS_KM)
 
-    def at_two_sites(self) -> np.ndarray:
-        """Whether each group was posted from one spot, and the two lie far apart."""
-        counts = self.groups.counts["place"]
-        length = np.linalg.norm(self.groups.sums["place"], axis=1) / counts.clip(min=1)
-        spread_km = EARTH_RADIUS_KM * np.sqrt(2 * (1 - length).clip(min=0))
-        on_site = (counts >= SITE_POSTS) & (counts > self.groups.sizes / 2) & (spread_km < SITE_KM)
-        return on_site[self.large] & on_site[self.small] & (self.gap_km > APART_KM)
-
     def own_place(self) -> np.ndarray:
         """`place`, where most posts of both groups have one. Stray geotags only show where authors are."""
         placed = self.groups.counts["place"] > self.groups.sizes / 2
@@ -159,13 +162,14 @@ def loose_share(groups: Groups) -> float:
     return float(groups.sums["loose"].sum() / groups.sizes.sum())
 
 
-def head_terms(groups: Groups, view: str) -> tuple[np.ndarray, np.ndarray]:
+def head_terms(groups: Groups, view: str, totals: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
     """The columns of the terms that mark each group most, and the share of its posts that hold them.
 
-    `view` counts posts per term. Both results are (groups, HEAD_TERMS); a share of 0 is padding.
+    `view` counts posts per term, and `totals` does so for the block if `groups` are not all of it.
+    Both results are (groups, HEAD_TERMS); a share of 0 is padding.
     """
     counts: sparse.csr_array = groups.sums[view]
-    totals = np.bincount(counts.indices, counts.data, counts.shape[1])
+    totals = counts.sum(axis=0) if totals is None else totals
     ranks = ranks_within(row_numbers(counts), counts.data * (counts.data / totals[counts.indices]) ** 0.25)
     top = keep_values(counts, ranks < HEAD_TERMS)
     at = row_numbers(top), ranks[ranks < HEAD_TERMS]
@@ -193,17 +197,21 @@ FEATURES: dict[str, Callable[[Pairs], np.ndarray]] = {
     "word_profile": lambda p: np.sqrt(p.profile_cosine("word_posts")),
     "word_best_large": lambda p: p.share_of_best("word", p.large),
     "word_best_small": lambda p: p.share_of_best("word", p.small),
+    "word": lambda p: np.sqrt(p.centroid_cosine("word")),
+    "entity": lambda p: np.sqrt(p.centroid_cosine("entity")),
+    "word_head_large": lambda p: p.head_share("word_posts", p.large),
     "word_head_small": lambda p: p.head_share("word_posts", p.small),
     "word_echo_large": lambda p: p.echo("word_posts", "large")[0],
     "word_echo_small": lambda p: p.echo("word_posts", "small")[0],
     "word_top": lambda p: np.fmax(p.echo("word_posts", "large")[1], p.echo("word_posts", "small")[1]),
     "entity_profile": lambda p: np.sqrt(p.profile_cosine("entity_posts")),
     "entity_head_large": lambda p: p.head_share("entity_posts", p.large),
+    "entity_head_small": lambda p: p.head_share("entity_posts", p.small),
     "entity_top_large": lambda p: p.echo("entity_posts", "large")[1],
     "entity_top_small": lambda p: p.echo("entity_posts", "small")[1],
     "user": lambda p: np.sqrt(p.centroid_cosine("user")),
     "user_mean": lambda p: np.sqrt(p.mean_cosine("user")),
-    "loose": lambda p: np.full(len(p.large), loose_share(p.groups)),
+    "loose": lambda p: np.full(len(p.large), loose_share(p.block)),
     "size_large": lambda p: np.log(p.groups.sizes[p.large]),
     "size_small": lambda p: np.log(p.groups.sizes[p.small]),
 }

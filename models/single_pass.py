@@ -10,9 +10,9 @@ from hmg.blocks import hours_of
 from hmg.errors import InputError
 from hmg.matrices import squared_norms
 from hmg.models.arrays import Arrays
-from hmg.models.contract import Clustering, Course
+from hmg.models.contract import Clustering, LabelledStream
 from hmg.models.groups import Groups
-from hmg.models.judge import Judge
+from hmg.models.incremental import IncrementalClassifier
 from hmg.models.members import NONE, renumber
 from hmg.models.memory import REMEMBERED_TERMS, Memory, unexpired
 from hmg.models.sampling import PAPER_FEATURES, SimilarityConfig, post_groups, sample_examples
@@ -75,15 +75,21 @@ class SimilarityDetector:
         if encoder is not None:
             raise InputError("The similarity preset has no encoder to replace. Choose another preset.")
         self.config = config
-        self.judge = Judge(PAPER_FEATURES, config.svm, capacity=max(20_000, 2 * config.examples))
+        self.classifier = IncrementalClassifier(
+            PAPER_FEATURES, config.svm, capacity=max(20_000, 2 * config.examples)
+        )
         self.threshold_scores = np.zeros(len(THRESHOLDS))
 
     @property
+    def svm(self) -> Svm:
+        assert isinstance(self.classifier.fitted, Svm)
+        return self.classifier.fitted
+
+    @property
     def is_trained(self) -> bool:
-        return self.judge.svm is not None
+        return self.classifier.fitted is not None
 
     def cluster(self, posts: pd.DataFrame, past: Sequence[Memory], granularity: float) -> Clustering:
-        assert self.judge.svm
         groups, counts = post_groups(posts, [memory.counts for memory in past])
         events, known = None, np.zeros(0, np.int64)
         if recent := unexpired(past, hours_of(posts).min()):
@@ -91,7 +97,7 @@ class SimilarityDetector:
             events = Groups.concat([memory.groups for memory in recent if memory.groups]).merge(rows)
         tied = THRESHOLDS[self.threshold_scores == self.threshold_scores.max()]
         threshold = expit(logit(tied[len(tied) // 2]) + logit(granularity))
-        members, numbers = pd.factorize(single_pass(groups, self.judge.svm, threshold, events))
+        members, numbers = pd.factorize(single_pass(groups, self.svm, threshold, events))
         links = np.append(known, NONE)[numbers.clip(max=len(known))]
         sizes = np.bincount(members)
         real = (sizes > 1) | (links != NONE)
@@ -102,34 +108,34 @@ class SimilarityDetector:
     def embed(self, posts: pd.DataFrame, past: Sequence[Memory]) -> np.ndarray:
         raise InputError("The similarity preset makes no embeddings. Choose another preset.")
 
-    def learn(self, courses: Sequence[Course], seed: int) -> None:
+    def learn(self, streams: Sequence[LabelledStream], seed: int) -> None:
         from sklearn.metrics import adjusted_rand_score  # Deferred: detection does without it.
 
         rng = np.random.default_rng(seed)
-        for course in courses:
-            posts = pd.concat([posts for posts, _ in course.blocks], ignore_index=True)
-            labels = np.concatenate([labels for _, labels in course.blocks])
-            groups = post_groups(posts, [memory.counts for memory in course.past])[0]
+        for stream in streams:
+            posts = pd.concat([posts for posts, _ in stream.blocks], ignore_index=True)
+            labels = np.concatenate([labels for _, labels in stream.blocks])
+            groups = post_groups(posts, [memory.counts for memory in stream.past])[0]
             # Earlier events are wrong answers too, and the only ones in a block that has a single event.
             wrong = [
                 memory.groups.take(np.flatnonzero((memory.labels >= 0) & ~np.isin(memory.labels, labels)))
-                for memory in course.past
+                for memory in stream.past
                 if memory.groups
             ]
             others = Groups.concat(wrong) if wrong else None
-            self.judge.teach([sample_examples(groups, labels, self.config, rng, others)], rng)
+            self.classifier.partial_fit([sample_examples(groups, labels, self.config, rng, others)], rng)
             trial = np.sort(rng.permutation(np.flatnonzero(labels >= 0))[:_TRIAL_POSTS])
-            if self.judge.svm and len(np.unique(labels[trial])) > 1:
-                passes = (single_pass(groups.take(trial), self.judge.svm, each) for each in THRESHOLDS)
+            if self.classifier.fitted and len(np.unique(labels[trial])) > 1:
+                passes = (single_pass(groups.take(trial), self.svm, each) for each in THRESHOLDS)
                 self.threshold_scores += [adjusted_rand_score(labels[trial], found) for found in passes]
 
-    def make_room(self) -> None:
-        self.judge.make_room()
+    def downweight_past(self) -> None:
+        self.classifier.downweight_past()
         self.threshold_scores /= max(self.threshold_scores.max(), 1)
 
     def to_arrays(self) -> Arrays:
-        return self.judge.to_arrays() | {"threshold_scores": self.threshold_scores}
+        return self.classifier.to_arrays() | {"threshold_scores": self.threshold_scores}
 
     def restore(self, arrays: Arrays) -> None:
-        self.judge.restore(arrays)
+        self.classifier.restore(arrays)
         self.threshold_scores = arrays["threshold_scores"].copy()

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from hmg.backend import DGLGraph
 from hmg.errors import InputError
 from hmg.heterograph import CHATTER
+from hmg.matrices import ranks_within
 from hmg.models.arrays import Arrays, prefixed, set_weights, under, weights_of
 from hmg.models.dense_linkage import cut_scores
 from hmg.models.losses import AffinityLoss, AlignmentLoss, TripletLoss
@@ -36,6 +37,7 @@ class TrainerConfig:
     triplet_weight: float = 1.0
     affinity_weight: float = 1.0
     alignment_weight: float = 1.0
+    neighbours: int = 0  # That each drawn post brings into its batch, as hard positives and negatives.
     balance: float = 0.0  # From 0, which draws posts evenly, to 1, which draws events evenly.
 
     def __post_init__(self) -> None:
@@ -76,6 +78,14 @@ def draw_order(labels: np.ndarray, balance: float, rng: np.random.Generator) -> 
     """A random order of the posts in which, with `balance`, those of small events tend to come first."""
     _, inverse, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     return np.argsort(rng.exponential(size=len(labels)) * sizes[inverse] ** balance)
+
+
+def with_neighbours(
+    posts: np.ndarray, sources: np.ndarray, targets: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """`posts`, and the sources of `count` random edges into each."""
+    edges = np.flatnonzero(np.isin(targets, posts))
+    return np.union1d(posts, sources[edges[ranks_within(targets[edges], rng.random(len(edges))) < count]])
 
 
 class Trainer:
@@ -148,11 +158,16 @@ class Trainer:
     def _batches(
         self, splits: Sequence[tuple[DGLGraph, np.ndarray, np.ndarray]], rng: np.random.Generator
     ) -> list[tuple[DGLGraph, np.ndarray]]:
-        batches, size = [], self.config.batch_posts
+        batches, size = [], max(self.config.batch_posts // (1 + self.config.neighbours), 1)
         for graph, posts, _ in splits:
             posts = posts[draw_order(graph.ndata["label"].numpy()[posts], self.config.balance, rng)]
-            parts = np.array_split(posts, -(-len(posts) // size))
-            batches += [(graph, part) for part in parts[: self.config.max_batches]]
+            for part in np.array_split(posts, -(-len(posts) // size))[: self.config.max_batches]:
+                if self.config.neighbours:
+                    sources, targets = (each.numpy() for each in graph.edges(etype="word"))
+                    part = np.intersect1d(
+                        with_neighbours(part, sources, targets, self.config.neighbours, rng), posts
+                    )
+                batches.append((graph, part))
         return [batches[at] for at in rng.permutation(len(batches))]
 
     def _loss(self, embeddings: Tensor, labels: Tensor) -> Tensor:

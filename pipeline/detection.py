@@ -17,6 +17,7 @@ from hmg.pipeline.appending import Appender
 from hmg.pipeline.files import Location
 from hmg.pipeline.migration import current_manifest, migrate
 from hmg.pipeline.model import SHIPPED, Model, load_model
+from hmg.pipeline.model_migration import predates_tree
 from hmg.pipeline.result import Detection
 from hmg.pipeline.run import Run, model_name
 from hmg.pipeline.settings import Settings, agree, given_settings, preset_settings
@@ -79,6 +80,9 @@ def _detect(
             source.rows["block"] = homes.reindex(source.rows.id).array
         if wanted:
             _adopt(wanted, appender)
+        elif blocks and predates_tree(manifest["models"][manifest["model"]]):
+            # Opening it takes parts from the shipped model, and the run must hold all that it used.
+            _adopt(appender.model(manifest["model"]), appender)
         appender.model(manifest["model"]).check_sizes(blocks)
         if blocks or manifest["model"] != writer.manifest["model"]:
             migrate(writer, manifest)

@@ -15,11 +15,13 @@ from hmg.errors import InputError, StoreError
 from hmg.models.arrays import Arrays, prefixed, under
 from hmg.models.contract import Detector
 from hmg.models.dense_linkage import check_size
-from hmg.models.detector import DetectorConfig, GraphDetector
+from hmg.models.detectors.default.config import DetectorConfig
+from hmg.models.detectors.default.detector import GraphDetector
 from hmg.models.paper_detector import PaperConfig, PaperDetector
 from hmg.models.sampling import SimilarityConfig
 from hmg.models.single_pass import SimilarityDetector
 from hmg.pipeline.files import Location
+from hmg.pipeline.model_migration import predates_tree, with_tree
 from hmg.pipeline.run import model_name
 from hmg.pipeline.settings import with_values
 from hmg.store import Store, Writer, reading
@@ -109,6 +111,9 @@ class Model:
                     f"{store.path} was trained with the encoder {about['encoder_class']!r}, whose code "
                     "it does not hold. From Python, pass an instance as `encoder`."
                 )
+            if predates_tree(about):
+                shipped = load_model()
+                about, arrays = with_tree(about, arrays, shipped.describe(), shipped._arrays())
             model = cls.new(
                 about["preset"], about["config"], encoder=encoder if about["encoder_class"] else None
             )

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from hmg.models.contract import Clustering
 from hmg.models.members import NONE, commonest, leaders
+from hmg.models.memory import Developments
 from hmg.pipeline.levels import DEVELOPMENT, event_of, packed
 from hmg.pipeline.peaks import peaks_of, ticks_of
 
@@ -33,28 +35,48 @@ def inherit(numbers: np.ndarray, members: np.ndarray, earlier: np.ndarray) -> np
 
 
 def number_developments(
-    found: np.ndarray | None, events: np.ndarray, times: pd.Series, used: Used, earlier: Earlier | None
+    found: Clustering, events: np.ndarray, times: pd.Series, used: Used, earlier: Earlier | None
 ) -> np.ndarray:
     """Each post's development number or NONE, from the detector's numbers and the posts' event numbers."""
-    if found is None or not len(inside := np.flatnonzero((found != NONE) & (events != NONE))):
-        return np.full(len(events), NONE)
     members = np.full(len(events), NONE)
-    members[inside] = pd.factorize(found[inside])[0]
-    homes = commonest(members, events, members.max() + 1, NONE)
+    if found.developments is None or not len(
+        inside := np.flatnonzero((found.developments != NONE) & (events != NONE))
+    ):
+        return members
+    members[inside], own = pd.factorize(found.developments[inside])
+    homes = commonest(members, events, len(own), NONE)
     numbers, wanted = np.full(len(homes), NONE), np.ones(len(homes), bool)
+    if found.development_links is not None:
+        numbers = np.where(
+            event_of(found.development_links[own]) == homes, found.development_links[own], NONE
+        )
     if earlier is not None:
         # An id names its event, so it cannot follow its posts into another.
         stayed = event_of(earlier.developments) == events
         if earlier.late is None:
             numbers = inherit(numbers, np.where(stayed, members, NONE), earlier.developments)
         else:
-            numbers = commonest(members, np.where(stayed, earlier.developments, NONE), len(homes), NONE)
+            final = commonest(members, np.where(stayed, earlier.developments, NONE), len(homes), NONE)
+            numbers = np.where(final != NONE, final, numbers)
             wanted = np.bincount(members[inside], earlier.late[inside]) >= MIN_LATE_POSTS
     order = _in_order_of_time(members[inside], times.iloc[inside])
     fresh = order[(wanted & (numbers == NONE))[order]]
     turns = pd.Series(fresh).groupby(homes[fresh]).cumcount().to_numpy()
     numbers[fresh] = packed(homes[fresh], used(homes[fresh]) + 1 + turns)
     return np.append(numbers, NONE)[members]
+
+
+def developments_to_remember(found: Clustering, numbers: np.ndarray) -> Developments | None:
+    """The groups of the developments that were given a number. `numbers` has one for each post."""
+    if found.developments is None or not found.development_groups:
+        return None
+    own = commonest(found.developments, numbers, len(found.development_groups), NONE)
+    rows = np.flatnonzero(own != NONE)
+    return (
+        Developments(found.development_groups.take(rows), own[rows], event_of(own[rows]))
+        if len(rows)
+        else None
+    )
 
 
 def _in_order_of_time(members: np.ndarray, times: pd.Series) -> np.ndarray:

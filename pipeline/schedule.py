@@ -10,7 +10,7 @@ from torch import nn
 from hmg.blocks import Block
 from hmg.errors import InputError
 from hmg.extraction import extracted
-from hmg.models.contract import Course
+from hmg.models.contract import LabelledStream
 from hmg.models.members import commonest
 from hmg.pipeline.counters import put_counters, used_ordinals
 from hmg.pipeline.exports import embeddings_of
@@ -90,7 +90,7 @@ def follow(job: Job, model: Model, checkpoint: Writer, name: str, encoder: nn.Mo
         )
         since = part + 1 - job.initial_blocks
         if since > 0 and since % job.window == 0 and (labels >= 0).any():
-            model.detector.learn([Course(state.past, [(block.posts, labels)])], block.seed(job.seed))
+            model.detector.learn([LabelledStream(state.past, [(block.posts, labels)])], block.seed(job.seed))
             model.record(block.posts)
         blocks = [*checkpoint.manifest["blocks"], entry]
         checkpoint.commit(
@@ -105,9 +105,9 @@ def _learn_initial(job: Job, model: Model) -> list[Block]:
         extracted(block, job.settings) for block in progress(job.blocks[: job.initial_blocks], "Extracting")
     ]
     if blocks:
-        courses = [Course([], [(block.posts, labels) for block, labels in zip(blocks, job.labels)])]
-        for course in progress(courses, "Learning"):
-            model.detector.learn([course], blocks[0].seed(job.seed))
+        streams = [LabelledStream([], [(block.posts, labels) for block, labels in zip(blocks, job.labels)])]
+        for stream in progress(streams, "Learning"):
+            model.detector.learn([stream], blocks[0].seed(job.seed))
     if not model.detector.is_trained:
         raise InputError(
             f"The first {len(blocks)} blocks are too few to learn from: no block has groups of posts that "

@@ -11,12 +11,12 @@ from hmg.blocks import Block, hours_of
 from hmg.errors import InputError
 from hmg.heterograph import UNKNOWN
 from hmg.models.contract import Candidates
-from hmg.models.detector import GraphDetector
-from hmg.models.evidence import distinct_counts
+from hmg.models.detectors.default.block_terms import distinct_counts
+from hmg.models.detectors.default.detector import GraphDetector
 from hmg.models.members import NONE, commonest
 from hmg.models.memory import Memory
 from hmg.pipeline.model import Model
-from hmg.pipeline.numbering import Earlier, Used, inherit, number_developments
+from hmg.pipeline.numbering import Earlier, Used, developments_to_remember, inherit, number_developments
 from hmg.pipeline.spreading import Work
 
 GRANULARITY = 0.5
@@ -78,10 +78,10 @@ def step(
     fresh = in_order[numbers[in_order] == NONE]
     numbers[fresh] = state.next_event + np.arange(len(fresh))
     scores = pd.Series(found.scores, dtype=float).groupby(numbers).transform("max").to_numpy()
-    memory = Memory(
-        found.counts, found.groups, numbers, np.full(len(numbers), UNKNOWN), hours_of(block.posts).max()
-    )
     events, scores = np.append(numbers, NONE)[found.members], np.append(scores, np.nan)[found.members]
-    times = block.posts.created_at
-    developments = number_developments(found.developments, events, times, state.used_ordinals, earlier)
+    developments = number_developments(found, events, block.posts.created_at, state.used_ordinals, earlier)
+    labels, end = np.full(len(numbers), UNKNOWN), hours_of(block.posts).max()
+    memory = Memory(
+        found.counts, found.groups, numbers, labels, end, developments_to_remember(found, developments)
+    )
     return Outcome(events, scores, developments, memory, state.next_event + len(fresh))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from hmg.blocks import key_order
 from hmg.models.members import leaders
-from hmg.pipeline.levels import EVENT, EVENTS_PER_PART, Level
+from hmg.pipeline.levels import EVENT, EVENTS_PER_PART, Level, event_of
 from hmg.pipeline.memories import Entry
 from hmg.pipeline.tables import events_of, no_sightings
 from hmg.store import Store, Writer, part_name
@@ -25,7 +25,7 @@ def put_sightings(
     touched = {}
     for level, sightings in sighted.items():
         stored = writer.manifest.get(level.parts, [])
-        tables = {} if sightings is None else _by_part(sightings, level, entry)
+        tables = {} if sightings is None else _by_part(sightings, level)
         touched[level] = set(tables)
         if not stored and 0 not in tables:  # pandas needs a part to open, if only an empty one.
             tables[0] = no_sightings(sighted[EVENT], level)
@@ -41,11 +41,10 @@ def put_sightings(
     return touched
 
 
-def _by_part(sightings: pd.DataFrame, level: Level, entry: Entry) -> dict[int, pd.DataFrame]:
-    """Events are stored by number, and developments with their block: a long event keeps gaining them."""
-    if level is EVENT:
-        return {int(part): table for part, table in sightings.groupby(sightings.number // EVENTS_PER_PART)}
-    return {entry["part"]: sightings}
+def _by_part(sightings: pd.DataFrame, level: Level) -> dict[int, pd.DataFrame]:
+    """Events are stored by number, and developments with their event, so that each lies in one part."""
+    events = sightings.number.to_numpy() if level is EVENT else event_of(sightings.number.to_numpy())
+    return {int(part): table for part, table in sightings.groupby(events // EVENTS_PER_PART)}
 
 
 def gone_from(

@@ -133,5 +133,5 @@ def _starting_model(
         model, name = load_model(base, encoder=encoder), str(base)
     if config or preset not in (None, model.preset):
         raise InputError(f"{name} keeps its preset, {model.preset!r}, and its settings. Leave those out.")
-    model.detector.make_room()
+    model.detector.downweight_past()
     return model

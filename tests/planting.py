@@ -9,7 +9,7 @@ import pytest
 from conftest import story
 
 from hmg.extraction import extract
-from hmg.models.detector import GraphDetector
+from hmg.models.detectors.default.detector import GraphDetector
 from hmg.posts import bare
 
 MATCH = "Quillford Tarnside derby stadium league fans season referee"
@@ -34,7 +34,12 @@ def planted(same=None):
         found, ending = link(self, *arguments, **options), endings.pop()
         keys = (ending + found.members.astype(str)).where((ending != "") & (found.members >= 0))
         # By spelling, so that the detector's numbers say nothing about time.
-        return replace(found, developments=np.asarray(pd.factorize(keys, sort=True)[0]))
+        return replace(
+            found,
+            developments=np.asarray(pd.factorize(keys, sort=True)[0]),
+            development_links=None,
+            development_groups=None,
+        )
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(GraphDetector, "find", find_blindly)

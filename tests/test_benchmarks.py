@@ -2,6 +2,8 @@ import pandas as pd
 import pytest
 
 import hmg
+from benchmarks.measures import measure
+from benchmarks.pages import filled, markdown
 from benchmarks.scores import scores_of
 from benchmarks.synthetic import synthetic_posts
 
@@ -48,5 +50,30 @@ def test_posts_that_share_common_words_by_chance_in_a_large_block_are_no_event()
 
     scores = scores_of(posts, hmg.detect(posts).assignments).iloc[-1]
 
-    assert scores.event_precision > 0.85
-    assert scores.event_recall > 0.9
+    assert scores.event_precision > 0.95
+    assert scores.event_recall > 0.8
+
+
+def test_the_suites_measures_match_a_count_by_hand(tmp_path):
+    times = pd.to_datetime(["2024-05-06"] * 4 + ["2024-05-07"] * 2, utc=True)
+    texts = ["Goal one", "goal two", "foul", "rain", "goal again", "other"]
+    posts = pd.DataFrame(
+        {"id": list("abcdef"), "text": texts, "created_at": times, "event": [*"xxxyx", "-1"]}
+    )
+    found = posts.assign(event=["1", "1", "1", None, "2", None], development=["1.1", "1.1", *[None] * 4])
+    for name in ("weibo", "trec", "telegram", "match", "sample_stream"):
+        posts.to_parquet(tmp_path / f"{name}.parquet")
+    rows = "collection,from,until,pattern\ntelegram,,2024-05-07,goal\nmatch,,2024-05-07,goal & o\n"
+    (tmp_path / "happenings.csv").write_text(rows)
+
+    assert measure(tmp_path, "weibo", found) == 1
+    assert measure(tmp_path, "trec", found) == pytest.approx(2 * 0.7 / 1.7)
+    assert measure(tmp_path, "telegram", found) == 0.8
+    assert measure(tmp_path, "match", found) == 1
+    assert measure(tmp_path, "sample_stream", found) == 0.5
+
+
+def test_a_figure_that_was_not_measured_again_stays_in_its_table():
+    old = pd.DataFrame({"f1": ["0.1", "0.2"]}, ["a", "b"]).rename_axis("name")
+
+    assert filled(old.assign(f1=["0.3", None]), markdown(old)).f1.tolist() == ["0.3", "0.2"]

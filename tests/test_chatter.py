@@ -6,11 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hmg.models.chatter import SPARE_USES, event_features
-from hmg.models.evidence import gather_evidence
-from hmg.models.tight import SHARED_TERM_POSTS, build_scene, tight_groups
+import hmg
+from hmg.models.detectors.default.block_terms import block_terms
+from hmg.models.detectors.default.chatter import SPARE_USES, event_features
+from hmg.models.detectors.default.graph import SHARED_TERM_POSTS
+from hmg.models.detectors.default.word_weights import word_use
 from hmg.posts import clean_posts
-from hmg.relations import COMBINED, GraphConfig
 
 WORDS = [f"w{number}" for number in range(12)]
 
@@ -25,16 +26,15 @@ def test_own_words_match_a_loop_over_groups_and_words(bags):
         "hashtags": none,
         "mentions": none,
     }
-    evidence = gather_evidence(clean_posts(pd.DataFrame(table)), [])
-    scene = build_scene(evidence, evidence.idf["word"], GraphConfig())
-    edges = tuple(ends.numpy() for ends in scene.graph.edges(etype=COMBINED))
-    found = tight_groups(evidence, scene.weighted, scene.graph.ndata["feat"][:, :-2].numpy(), edges, 0.3)
+    block, stages = block_terms(clean_posts(pd.DataFrame(table)), []), hmg.load_model().detector.stages
+    members = np.arange(len(bags)) // 3
+    groups = stages.tree(word_use(block, stages.config.graph)).singles.merge(members)
 
-    features = event_features(evidence, found.members, found.groups, found.groups.sizes, ["own_words"])
+    features = event_features(block, members, groups, groups.sizes, ["own_words"])
 
     everywhere = Counter(word for bag in bags for word in bag)
     for group, value in enumerate(features[:, 0]):
-        own = [bags[row] for row in np.flatnonzero(found.members == group)]
+        own = [bags[row] for row in np.flatnonzero(members == group)]
         total = sum(
             (uses - 1) ** 2 / (everywhere[word] + SPARE_USES)
             for word, uses in Counter(word for bag in own for word in bag).items()

@@ -166,7 +166,7 @@ def test_the_shipped_model_is_small_and_holds_only_numbers():
     files = sorted(file.name for file in SHIPPED_PATH.iterdir())
 
     assert files == ["manifest.json", "weights.safetensors"]
-    assert sum((SHIPPED_PATH / name).stat().st_size for name in files) < 2_000_000
+    assert sum((SHIPPED_PATH / name).stat().st_size for name in files) < 5_000_000
     assert all(
         np.issubdtype(a.dtype, np.number) or a.dtype == bool
         for a in hmg.load_model().detector.to_arrays().values()

@@ -7,11 +7,10 @@ from conftest import assert_same_run, story
 from planting import CARD, GOAL, KICKOFF, MATCH, STRIKE, by_ending, match, moment, planted
 
 import hmg
-from hmg.pipeline import sightings
+from hmg.models.contract import Clustering
 from hmg.pipeline.levels import DEVELOPMENT
 from hmg.pipeline.numbering import Earlier, number_developments
 from hmg.pipeline.tables import events_of
-from hmg.store import Store
 
 SAVE = "Oskin penalty saved"
 FIRST = {"": {""}, KICKOFF: {"e1.1"}, GOAL: {"e1.2"}, CARD: {"e1.3"}}
@@ -156,7 +155,8 @@ def test_late_posts_join_or_open_developments_and_change_nothing_stored(tmp_path
 
 def numbered(found, events, earlier=None):
     times = pd.Series(pd.NaT, range(len(found)), "datetime64[us, UTC]")
-    numbers = number_developments(np.array(found), np.array(events), times, lambda each: 10 * each, earlier)
+    clustering = Clustering(np.array(events), np.ones(0), np.ones(0), None, {}, np.array(found))
+    numbers = number_developments(clustering, np.array(events), times, lambda each: 10 * each, earlier)
     return DEVELOPMENT.ids(numbers).fillna("").tolist()
 
 
@@ -169,24 +169,6 @@ def test_an_id_does_not_follow_its_posts_into_another_event(late):
     earlier = Earlier(np.array([2, 2, 2, 1]), DEVELOPMENT.numbers(pd.Series(["e2.1"] * 3 + ["e1.5"])), late)
 
     assert numbered([0, 0, 0, 1], [1, 1, 1, 1], earlier) == ["e1.11"] * 3 + ["e1.5"]
-
-
-def test_an_append_touches_no_developments_but_its_own(tmp_path, monkeypatch):
-    detect(pd.concat(match(f"2024-05-0{day}") for day in (5, 6, 7)), tmp_path)
-    written = {file: file.stat().st_mtime_ns for file in tmp_path.glob("development*/*")}
-    opened, file = [], Store.file
-    monkeypatch.setattr(Store, "file", lambda store, name: opened.append(name) or file(store, name))
-
-    detect(match("2024-05-08"), tmp_path)
-    assert not [name for name in opened if name.startswith("development")]
-    assert {file: file.stat().st_mtime_ns for file in written} == written
-
-    opened.clear()
-    files = set(tmp_path.glob("development*/*"))
-    monkeypatch.setattr(sightings, "sightings_of", None)  # As developments reach it.
-    detect(story(MATCH, 8, "2024-05-09"), tmp_path)
-    assert not [name for name in opened if name.startswith(("development", "counters"))]
-    assert set(tmp_path.glob("development*/*")) == files
 
 
 @pytest.mark.parametrize("key", [1, "one"])

@@ -1,13 +1,17 @@
 """Folders that release 0.1.0 wrote from invented posts. Later ones must open them: never rewrite them."""
 
+import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from conftest import story
+from safetensors.numpy import load_file
 
 import hmg
+from hmg.pipeline import model_migration
 
 FLOOD = "Marrowby flood river banks burst levee sandbags evacuation"
 STRIKE = "Skerrow ferry strike crews wages harbour pickets timetable"
@@ -53,3 +57,33 @@ def test_a_released_model_detects_and_trains_further(released):
 
     assert hmg.evaluate(found, day(9)).mean.ari == 1
     assert further.labels_seen == hmg.load_model(released / "model").labels_seen + 2
+
+
+def test_a_released_model_keeps_its_word_weights_filter_and_links(released):
+    stored = load_file(released / "model" / "weights.safetensors")
+    own, shipped = (hmg.load_model(each).detector.to_arrays() for each in (released / "model", "default"))
+
+    for name, array in own.items():
+        is_kept = name.startswith(("word_weights", "filter", "linker"))
+        np.testing.assert_array_equal(array, stored[f"detector.{name}"] if is_kept else shipped[name])
+
+
+@pytest.mark.parametrize("was_shipped", [False, True])
+def test_a_released_run_stores_the_model_of_its_new_blocks_and_keeps_its_old_ones(
+    was_shipped, released, monkeypatch
+):
+    run = released / "run"
+    (old,) = json.loads((run / "manifest.json").read_text())["models"]
+    stored = pd.read_parquet(run / "assignments.parquet")
+    if was_shipped:
+        monkeypatch.setattr(model_migration, "FIRST_SHIPPED", old["checksum"])
+
+    for date in (8, 9):
+        hmg.detect(day(date), run)
+
+    manifest = json.loads((run / "manifest.json").read_text())
+    expected = hmg.load_model("default" if was_shipped else released / "model").describe()
+    assert [each["checksum"] for each in manifest["models"]] == [old["checksum"], expected["checksum"]]
+    assert (expected == hmg.load_model().describe()) == was_shipped
+    assert [entry["model"] for entry in manifest["blocks"]] == [0, 0, 1, 1]
+    pd.testing.assert_frame_equal(hmg.Run(run).assignments()[: len(stored)][list(stored)], stored)

@@ -9,7 +9,6 @@ from sklearn.metrics.pairwise import haversine_distances
 import hmg
 from hmg.extraction import extract
 from hmg.models.groups import Groups
-from hmg.models.judge import Judge
 from hmg.models.sampling import (
     PAPER_FEATURES,
     SimilarityConfig,
@@ -205,19 +204,3 @@ def test_titled_photos_of_one_photographer_are_events_but_one_accounts_hashtags_
 
     assert hmg.detect(album, block="4w").assignments.event.notna().all()
     assert hmg.detect(advert, block="4w").assignments.event.isna().all()
-
-
-def test_more_of_a_rising_feature_never_lowers_the_score():
-    rng = np.random.default_rng(0)
-    shared, signal = rng.normal(size=(2, 2000))
-    features = np.stack([signal + shared, shared], axis=1, dtype=np.float32)
-    examples = Examples(features, signal > 0, np.ones(2000, np.float32), np.arange(2000))
-    free, held = (Judge(["a", "b"], SvmConfig(svm="standard"), 5000, rising) for rising in ([], ["a", "b"]))
-
-    for judge in (free, held):
-        judge.teach([examples], rng)
-
-    low, high = np.float32([[0, -1]]), np.float32([[0, 1]])
-    assert free.svm(high) < free.svm(low)
-    assert held.svm(high) >= held.svm(low)
-    assert held.svm(high + 1) > held.svm(high)

@@ -1,4 +1,4 @@
-"""What the default detector knows about a block before any learned weight is applied."""
+"""A block's distinct posts, their terms, and how rare each is. No learned weight is applied here."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,8 @@ from scipy import sparse
 
 from hmg.blocks import hours_of
 from hmg.lists import flatten
-from hmg.matrices import keep_values, squared_norms
+from hmg.matrices import keep_values, ranks_within, row_numbers, squared_norms
+from hmg.models.detectors.default.background import ContextTerms, context_terms, is_photo, is_subject, rarity
 from hmg.relations import relation_terms
 from hmg.terms import (
     History,
@@ -23,76 +24,56 @@ from hmg.terms import (
 )
 
 COPY_GAP_HOURS = 6.0
-PHOTO_TAGS = 3
-WORD_FEATURES = 9
+POST_TERMS = 80  # A long text keeps its most telling terms. The rest is filler that any two long texts share.
 
 
 @dataclass(frozen=True)
-class Evidence:
+class BlockTerms:
     """A block with its copies folded together. Every table here has a row per distinct post."""
 
     original: np.ndarray  # For each post of the block, its row here.
     posts: pd.DataFrame
-    terms: dict[str, Terms]  # Counts per relation, without the terms that are too common.
-    idf: dict[str, np.ndarray]
+    terms: dict[str, Terms]  # Uses per relation, without the terms that are too common.
+    rarity: dict[str, np.ndarray]  # For each stored value of `terms`, its IDF against the background.
+    idf: dict[str, np.ndarray]  # Per column, against all posts.
     counts: dict[str, TermCounts]  # With every term, for later blocks.
     spellings: pd.Series  # Of the word columns.
-    word_features: np.ndarray  # (words, WORD_FEATURES), the same in any language.
+    earlier: np.ndarray  # (earlier blocks, words): the posts that held each word.
     novelty: np.ndarray  # Per word, log of its rate here over its rate in earlier blocks; NaN without any.
 
 
-def gather_evidence(posts: pd.DataFrame, history: History) -> Evidence:
+def block_terms(posts: pd.DataFrame, history: History) -> BlockTerms:
     """`posts` are extracted, and in canonical order."""
     original, distinct = _fold_copies(posts)
-    found = relation_terms(distinct)
-    counts = counts_of(found)
+    found, contexts, counts = _count(distinct)
     idf = {name: inverse_frequency([*recent_counts(history, name), counts[name]]) for name in found}
-    terms = {
-        name: Terms(keep_values(each.matrix, idf[name][each.matrix.indices] > 0), each.hashes)
-        for name, each in found.items()
-    }
+    terms, rarities = {}, {}
+    for name, each in found.items():
+        rare = rarity(name, each, idf[name], contexts, history)
+        keep = (rare > 0) & ~is_subject(name, each, history)
+        if np.diff(each.matrix.indptr).max() > POST_TERMS:
+            keep &= ranks_within(row_numbers(each.matrix), (1 + np.log(each.matrix.data)) * rare) < POST_TERMS
+        terms[name], rarities[name] = Terms(keep_values(each.matrix, keep), each.hashes), rare[keep]
     words = flatten(distinct.words)[1].unique()
     spellings = pd.Series(words.take(np.unique(hash_strings(words), return_index=True)[1]), dtype="str")
 
-    here, earlier = counts["word"], recent_counts(history, "word")
-    before = np.array([block.lookup(here.hashes) for block in earlier]).reshape(
-        len(earlier), len(here.hashes)
-    )
-    expected = before.sum(axis=0) * here.posts / (sum(block.posts for block in earlier) or np.nan)
-    columns = [  # Each is scaled to lie roughly between -1 and 1.
-        np.log(here.counts) / 2 - 1,
-        np.log(here.counts / (here.posts + 100)) / 2 + 3,
-        idf["word"] / 2 - 3,
-        here.counts == 1,
-        (before > 0).sum(axis=0) / max(len(earlier), 1),
-        counts["entity"].lookup(here.hashes) / here.counts > 0.5,
-        np.log(spellings.str.len().clip(upper=20)) * 2 - 3.5,
-        spellings.str.isdigit(),
-        5 * time_focus(terms["word"].matrix.sign().T.tocsr(), hours_of(distinct).to_numpy()),
-    ]
-    features = np.stack(columns, axis=1, dtype=np.float32)
+    here, before = counts["word"], recent_counts(history, "word")
+    earlier = np.array([block.lookup(here.hashes) for block in before]).reshape(len(before), len(here.hashes))
+    expected = earlier.sum(axis=0) * here.posts / (sum(block.posts for block in before) or np.nan)
+    novelty = np.log((here.counts + 1) / (expected + 1))
     pa.default_memory_pool().release_unused()  # What text needed is no use to the numeric steps that follow.
-    return Evidence(
-        original,
-        distinct,
-        terms,
-        idf,
-        counts,
-        spellings,
-        features,
-        np.log((here.counts + 1) / (expected + 1)),
-    )
+    return BlockTerms(original, distinct, terms, rarities, idf, counts, spellings, earlier, novelty)
 
 
-def is_photo(posts: pd.DataFrame) -> np.ndarray:
-    """Posts with no text, or with several tags that are not hashtags of their text."""
-    tagged = (posts.tags.list.len() >= PHOTO_TAGS).to_numpy(bool, na_value=False)
-    return (posts.text == "").to_numpy() | (tagged & ~posts.text.str.contains("#", regex=False).to_numpy())
+def _count(distinct: pd.DataFrame) -> tuple[dict[str, Terms], dict[str, ContextTerms], dict[str, TermCounts]]:
+    found = relation_terms(distinct)
+    contexts = context_terms(distinct, found)
+    return found, contexts, counts_of(found) | {name: each.counts for name, each in contexts.items()}
 
 
 def distinct_counts(posts: pd.DataFrame) -> dict[str, TermCounts]:
-    """The `counts` of the block's evidence, alone."""
-    return counts_of(relation_terms(_fold_copies(posts)[1]))
+    """The `counts` of `block_terms`, alone."""
+    return _count(_fold_copies(posts)[1])[2]
 
 
 def _fold_copies(posts: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
@@ -143,14 +124,3 @@ def time_focus(members: sparse.csr_array, hours: np.ndarray) -> np.ndarray:
     count, usual = members @ timed, ((bins.sum(axis=0) / max(timed.sum(), 1)) ** 2).sum()
     closeness = (squared_norms(members @ bins) - count) / (count * (count - 1)).clip(min=1)
     return (closeness - usual) * (count - 1).clip(min=0) / (count + 1)
-
-
-def grams_of(spellings: pd.Series) -> Terms:
-    """The (words, 4-grams) matrix of each word's spelling."""
-    padded = " " + spellings.str[:20] + " "
-    rows, hashes = [], []
-    for start in range(19):
-        long_enough = padded[padded.str.len() >= start + 4 - (start == 0)]
-        rows.append(long_enough.index.to_numpy())
-        hashes.append(hash_strings(pa.array(long_enough.str[start : start + 4].tolist(), pa.string())))
-    return from_hashes(np.concatenate(rows), np.concatenate(hashes), len(spellings))

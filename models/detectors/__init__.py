@@ -1,0 +1,1 @@
+"""Complete systems, from a block of posts to its events."""

@@ -1,0 +1,1 @@
+"""The default detector. `detector.py` shows the order of its steps."""

@@ -1,0 +1,173 @@
+"""Other collections that a labelled block could have been, so that few blocks teach many situations."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from hmg.heterograph import CHATTER, UNKNOWN
+from hmg.lists import flatten, gather
+from hmg.matrices import keep_values, membership, row_numbers
+from hmg.models.contract import LabelledStream
+from hmg.models.detectors.default.block_terms import BlockTerms, block_terms
+from hmg.models.members import commonest
+from hmg.terms import HISTORY_BLOCKS, History, count_terms
+
+MAX_POSTS = 20_000
+SAMPLE_POSTS = 1500
+MAX_SAMPLES = 42  # Of one stream.
+SMALL_EVENT_POSTS = 3
+MIXED_CHANCE = 0.4
+CELEBRITY_SHARE = 0.3
+BARE_CHANCE = 0.65
+Labelled = tuple[pd.DataFrame, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class AugmentedBlock:
+    posts: pd.DataFrame
+    block: BlockTerms
+    labels: np.ndarray  # Of the distinct posts.
+    is_whole: bool
+
+
+def augment(
+    stream: LabelledStream, others: Sequence[LabelledStream], count: int, rng: np.random.Generator
+) -> Iterator[AugmentedBlock]:
+    """Each block with labels, up to MAX_POSTS, and about `count` altered samples per block or thousand posts.
+
+    The samples have fewer or smaller events, and other amounts of chatter. In turn they also have a name
+    that several events share, fewer columns, longer posts or other times. Most have no history. Some are
+    mixed with a sample of one of the `others`, so that small and large events meet in one block.
+    """
+    history, sizes = [memory.counts for memory in stream.past], _labelled_posts(stream)
+    if not sizes.any():
+        return
+    total = min(count * max(np.count_nonzero(sizes), sizes.sum() // 1000), MAX_SAMPLES)
+    sources = rng.choice(len(sizes), total, p=sizes / sizes.sum())
+    for number in np.flatnonzero(sizes).tolist():
+        posts, labels = stream.blocks[number]
+        for turn in np.flatnonzero(sources == number):
+            part, truth = _sample(posts, labels, rng)
+            part = (_with_celebrity, _bare, _wordy, _retimed, _retimed)[turn % 5](part, truth, rng)
+            if others and rng.random() < MIXED_CHANCE:
+                part, truth = _mixed(part, truth, others, rng)
+            if (truth != UNKNOWN).any():
+                yield _augmented(part, truth, history if turn % 3 == 0 else [], is_whole=False)
+        # Labelled posts come first where there is not room for all.
+        rows = np.sort(np.argsort(rng.random(len(posts)) - (labels != UNKNOWN))[:MAX_POSTS])
+        whole = _augmented(posts.iloc[rows].reset_index(drop=True), labels[rows], history, is_whole=True)
+        history = [*history, whole.block.counts][-HISTORY_BLOCKS:]
+        yield whole
+
+
+def _labelled_posts(stream: LabelledStream) -> np.ndarray:
+    return np.array([(labels != UNKNOWN).sum() for _, labels in stream.blocks])
+
+
+def _augmented(
+    posts: pd.DataFrame, labels: np.ndarray, history: History, *, is_whole: bool
+) -> AugmentedBlock:
+    block = block_terms(posts, history)
+    return AugmentedBlock(posts, block, commonest(block.original, labels, len(block.posts)), is_whole)
+
+
+def _sample(posts: pd.DataFrame, labels: np.ndarray, rng: np.random.Generator) -> Labelled:
+    """Some of each event, or some events, or those that a search for one word would find. Never empty."""
+    kinds, kind, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    are_small, way = np.median(sizes) <= SMALL_EVENT_POSTS, rng.integers(3)
+    chance = np.exp(rng.normal(0.5 * are_small, 0.7, len(kinds))).clip(max=1)
+    if way == 0 and not are_small:
+        chance *= np.exp(rng.uniform(-3, 0))
+    elif way == 1:
+        chance *= rng.random(len(kinds)) < np.exp(rng.uniform(-2.5, 0))
+    else:
+        found = _searched(posts, kind, rng)
+        chance *= found | (rng.random(len(kinds)) < found.mean() * rng.uniform(0, 2))
+    on_topic = kinds != CHATTER
+    room = min(1, SAMPLE_POSTS / max(chance[on_topic] @ sizes[on_topic], 1))
+    chance *= rng.random(len(kinds)) < room if are_small else room
+    share = chance[on_topic] @ sizes[on_topic] / max(sizes[on_topic].sum(), 1)
+    chance[~on_topic] = min(share * rng.choice([0, 0.1, 0.4, 1.5]), MAX_POSTS / len(labels))
+    keep = rng.random(len(labels)) < chance[kind]
+    keep[rng.integers(len(keep))] = True
+    return posts[keep].reset_index(drop=True), labels[keep]
+
+
+def _searched(posts: pd.DataFrame, kind: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The events that often use one word, which is the likelier to be drawn the more events do."""
+    uses = membership(kind) @ count_terms(posts.words).matrix.sign()
+    often = keep_values(uses, uses.data > np.bincount(kind)[row_numbers(uses)] * 0.34).sign()
+    chances = np.append(often.sum(axis=0, dtype=float) ** 2.5, 1e-9)
+    return often @ (np.arange(often.shape[1]) == rng.choice(len(chances), p=chances / chances.sum())) > 0
+
+
+def _mixed(
+    posts: pd.DataFrame, labels: np.ndarray, others: Sequence[LabelledStream], rng: np.random.Generator
+) -> Labelled:
+    weights = np.array([other.weight for other in others])
+    other = others[rng.choice(len(others), p=weights / weights.sum())]
+    sizes = _labelled_posts(other)
+    guests, known = _sample(*other.blocks[rng.choice(len(sizes), p=sizes / sizes.sum())], rng)
+    if guests.created_at.isna().all():
+        guests = _retimed(guests, known, rng)
+    times = guests.created_at - guests.created_at.min()
+    guests = guests.assign(
+        created_at=posts.created_at.min() + times
+        if posts.created_at.notna().any()
+        else guests.created_at.where(times.isna())
+    )
+    known = np.where(known >= 0, known + labels.max() + 3, known)
+    return pd.concat([posts, guests], ignore_index=True)[posts.columns], np.append(labels, known)
+
+
+def _retimed(posts: pd.DataFrame, labels: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
+    """Delay each post by some hours: a crawler gives a story's posts nearly the same time, or none."""
+    kinds, kind = np.unique(labels, return_inverse=True)
+    onsets = pd.Timestamp("2024-01-01", tz="UTC") + pd.to_timedelta(
+        rng.integers(86_400, size=len(kinds))[kind], "s"
+    )
+    delays = rng.exponential(3600 * np.exp(rng.uniform(-0.5, 2)), len(posts)).astype(int)
+    times = (
+        posts.created_at
+        if posts.created_at.notna().any()
+        else pd.Series(onsets, dtype=posts.created_at.dtype)
+    )
+    return posts.assign(created_at=times + pd.to_timedelta(delays, "s"))
+
+
+def _wordy(posts: pd.DataFrame, labels: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
+    """Pad the posts with random words of the block, as where posts are longer and ramble more."""
+    rows, words = flatten(posts.words)
+    vocabulary, count = words.unique(), round(len(words) * rng.uniform(0.5, 1))
+    rows = np.append(rows, rng.integers(len(posts), size=count))
+    padding = vocabulary.take(rng.integers(max(len(vocabulary), 1), size=count))
+    return posts.assign(words=gather(rows, pa.concat_arrays([words, padding]), len(posts)))
+
+
+def _bare(posts: pd.DataFrame, labels: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
+    """Drop times, users and names, each by chance, so that the lack of one does not stand for the others."""
+    nothing, never = pd.Series([[]] * len(posts), dtype=posts.words.dtype), np.zeros(len(posts), bool)
+    for blanks in (
+        {"created_at": posts.created_at.where(never)},
+        {"author": posts.author.where(never), "mentions": nothing},
+        {"entities": nothing, "hashtags": nothing},
+    ):
+        if rng.random() < BARE_CHANCE:
+            posts = posts.assign(**blanks)
+    return posts
+
+
+def _with_celebrity(posts: pd.DataFrame, labels: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
+    """Put one more name into several events, as a head of state is in many stories of a day."""
+    kinds, kind = np.unique(labels, return_inverse=True)
+    chance = (rng.random(len(kinds)) < CELEBRITY_SHARE) * (kinds >= 0) * rng.uniform(0.1, 0.9, len(kinds))
+    named = np.flatnonzero(rng.random(len(posts)) < chance[kind])
+    columns = {}
+    for column in ("words", "entities"):
+        rows, terms = flatten(posts[column])
+        terms = pa.concat_arrays([terms, pa.repeat("celebrity'", len(named))])
+        columns[column] = gather(np.append(rows, named), terms, len(posts))
+    return posts.assign(**columns)

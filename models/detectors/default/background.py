@@ -1,0 +1,112 @@
+"""How rare each term is where it stands: among all posts, in its post's language, and from its author.
+
+A language's common words are rare across a mixed block, and so is a channel's footer. Both would pass for
+evidence if they were weighed against the whole block alone.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from hmg.lists import to_arrow
+from hmg.matrices import ranks_within, row_numbers
+from hmg.relations import accounts
+from hmg.terms import HISTORY_BLOCKS, History, TermCounts, Terms, hash_strings, recent_counts
+
+# Per context, the posts added to its count and the uses taken off a term's, so that a few say nothing.
+PRIOR_POSTS = {"language": 100, "author": 20}
+SPARE_USES = 2
+FOOTER_POSTS, FOOTER_SHARE = 4, 0.85  # What an author puts on nearly every post says nothing at all.
+WATCHED_AUTHORS = 500  # The most active of a block. This bounds the counts that are stored.
+SUBJECT_SHARE, SUBJECT_SPARE_USES = 0.05, 5
+PHOTO_TAGS = 3
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True)
+class ContextTerms:
+    """The stored values of a term matrix whose posts have a language, or a watched author."""
+
+    entries: np.ndarray  # Their places among the stored values.
+    pairs: np.ndarray  # For each, the place in `counts` of its term within its context.
+    owners: np.ndarray  # For each, the place in `counts` of the context's own number of posts.
+    counts: TermCounts
+
+
+def is_photo(posts: pd.DataFrame) -> np.ndarray:
+    """Posts with no text, or with several tags that are not hashtags of their text."""
+    tagged = (posts.tags.list.len() >= PHOTO_TAGS).to_numpy(bool, na_value=False)
+    return (posts.text == "").to_numpy() | (tagged & ~posts.text.str.contains("#", regex=False).to_numpy())
+
+
+def context_terms(posts: pd.DataFrame, terms: Mapping[str, Terms]) -> dict[str, ContextTerms]:
+    """Under names such as `word_by_author`."""
+    authors = accounts(posts).mask(is_photo(posts))  # An album's photos rightly share their tags.
+    watched = authors.value_counts(sort=False).sort_index().nlargest(WATCHED_AUTHORS).index
+    # A corpus may have been extracted without a `language` column.
+    columns = {"language": posts.get("language", posts.lang), "author": authors.where(authors.isin(watched))}
+    return {
+        f"{relation}_by_{context}": _within(found, column)
+        for context, column in columns.items()
+        for relation, found in terms.items()
+    }
+
+
+def _within(terms: Terms, contexts: pd.Series) -> ContextTerms:
+    known = contexts.notna().to_numpy()
+    own = hash_strings(to_arrow(contexts[known]).cast(pa.string())) * _MIX
+    rows = row_numbers(terms.matrix)
+    entries = np.flatnonzero(known[rows])
+    rows = (known.cumsum() - 1)[rows[entries]]
+    codes, hashes = pd.factorize(
+        np.append(own, own[rows] + terms.hashes[terms.matrix.indices[entries]]), True
+    )
+    counts = TermCounts(hashes, np.bincount(codes), len(own))
+    return ContextTerms(entries, codes[len(own) :], codes[rows], counts)
+
+
+def rarity(
+    relation: str, terms: Terms, idf: np.ndarray, contexts: Mapping[str, ContextTerms], history: History
+) -> np.ndarray:
+    """For each stored value of `terms`: the lowest of its `idf` and its IDF within each context."""
+    lowest = idf[terms.matrix.indices]
+    for context, prior in PRIOR_POSTS.items():
+        name = f"{relation}_by_{context}"
+        here = contexts[name]
+        seen = here.counts.counts + sum(
+            block.lookup(here.counts.hashes) for block in recent_counts(history, name)
+        )
+        posts, uses = seen[here.owners], seen[here.pairs]
+        within = np.log((posts + prior) / (uses - SPARE_USES).clip(min=1e-9))
+        if context == "author":
+            within[
+                _is_footer(terms, here.entries, (posts >= FOOTER_POSTS) & (uses >= FOOTER_SHARE * posts))
+            ] = 0
+        lowest[here.entries] = np.minimum(lowest[here.entries], within)
+    return lowest
+
+
+def _is_footer(terms: Terms, entries: np.ndarray, habitual: np.ndarray) -> np.ndarray:
+    """The `habitual` ones of `entries`, if most uses of the term are so. A fan's subject is no footer."""
+    columns, count = terms.matrix.indices[entries], len(terms.hashes)
+    shares = np.bincount(columns, habitual, count) / np.bincount(terms.matrix.indices, minlength=count).clip(
+        min=1
+    )
+    return habitual & (shares[columns] > 0.5)
+
+
+def is_subject(relation: str, terms: Terms, history: History) -> np.ndarray:
+    """For each stored value of `terms`: whether it is a standing subject of the collection, and so no news.
+
+    That is a term that was common in most recent blocks. A post loses only its commonest one, because a story
+    that really goes on for a week has many.
+    """
+    earlier = recent_counts(history, relation)
+    shares = [(block.lookup(terms.hashes) - SUBJECT_SPARE_USES) / block.posts for block in earlier]
+    usual = np.median([*shares, *np.zeros((HISTORY_BLOCKS - len(shares), len(terms.hashes)))], axis=0)
+    found = (usual > SUBJECT_SHARE)[terms.matrix.indices]
+    found[found] = ranks_within(row_numbers(terms.matrix)[found], usual[terms.matrix.indices[found]]) == 0
+    return found

@@ -1,0 +1,87 @@
+"""The default detector's settings, which are saved with every model."""
+
+from dataclasses import dataclass, field
+
+from hmg.errors import InputError
+from hmg.models.network import NetworkConfig
+from hmg.models.similarity import FEATURES
+from hmg.models.svm import SvmConfig
+from hmg.models.trainer import TrainerConfig
+from hmg.relations import GraphConfig
+
+MERGE_FEATURES = ("time", "hours", "own_place", "word", "entity", "user", "vector")
+LINK_FEATURES = (
+    *("word", "word_profile", "word_best_large", "word_echo_large", "word_echo_small", "entity_profile"),
+    *("encoder", "time", "separation", "size_large", "size_small"),
+)
+EVENT_FEATURES = (
+    *("voices", "cohesion", "burst", "novelty", "own_words", "surprise"),
+    *("first_word", "last_word", "first_entity", "crowd"),
+)
+TRAINER = TrainerConfig(
+    epochs=5,
+    patience=3,
+    batch_posts=384,
+    whole_graph=True,  # With 12 neighbours each, a batch alone would have few edges.
+    max_batches=1,
+    neighbours=3,
+    validate_by="loss",
+    learning_rate=0.015,
+    margin=0.25,
+    affinity_per_pair=True,
+    affinity_weight=0.1,
+    alignment_weight=0.05,
+    balance=0.5,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RulesConfig:
+    """The rules that override a learned score. docs/method.md gives the measured reason for each."""
+
+    min_accounts: float = 1.5
+    storm_accounts: int = 10
+    news_words: int = 3
+    passing_score: float = 0.55
+    few_posts: int = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class DevelopmentsConfig:
+    """No corpus has labelled developments, so these are set and not learned."""
+
+    event_posts: int = 10  # An event with fewer distinct posts in a block has no developments there.
+    height: float = 0.25  # Of the tree, where its branches are taken.
+    lift: float = 1.3  # It is at least this many times the mean height within the event.
+    own_word: float = 0.5  # A development has a word on this much more of its posts than the event's others.
+    posts_power: float = 0.25  # A development has at least its event's posts to this power.
+    cosine: float = 0.27  # That a post needs with a development to move there.
+    size_power: float = 0.12  # How much it prefers a larger one.
+    link_cosine: float = 0.12  # That a development needs with an earlier one to continue it.
+
+
+@dataclass(frozen=True, kw_only=True)
+class DetectorConfig:
+    graph: GraphConfig = field(default_factory=GraphConfig)
+    trainer: TrainerConfig = TRAINER
+    merging: SvmConfig = field(default_factory=lambda: SvmConfig(c=0.1))  # The second paper's similarity.
+    cut: NetworkConfig = field(default_factory=NetworkConfig)
+    linking: SvmConfig = field(default_factory=lambda: SvmConfig(svm="standard", c=0.01))
+    chatter: SvmConfig = field(
+        default_factory=lambda: SvmConfig(svm="standard", kernel="rbf", gamma=0.1, c=0.3)
+    )
+    developments: DevelopmentsConfig = field(default_factory=DevelopmentsConfig)
+    rules: RulesConfig = field(default_factory=RulesConfig)
+    merge_features: tuple[str, ...] = MERGE_FEATURES
+    link_features: tuple[str, ...] = LINK_FEATURES
+    event_features: tuple[str, ...] = EVENT_FEATURES
+    use_encoder: bool = True  # Without it, the posts' own text features stand in for its output.
+    tight_cut: float = 0.25  # A post that has joined hardly any other at this height of the tree is loose.
+    variants: int = 6  # Altered samples of each labelled block.
+
+    def __post_init__(self) -> None:
+        unknown = {*self.merge_features, *self.link_features} - set(FEATURES)
+        if unknown := unknown | set(self.event_features) - {*EVENT_FEATURES, "loose"}:
+            raise InputError(f"There is no feature {min(unknown)!r}. docs/method.md lists them.")
+        if not 0 < self.tight_cut < 1 or self.variants < 0:
+            raise InputError("tight_cut must lie between 0 and 1, and variants cannot be negative.")

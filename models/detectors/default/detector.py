@@ -1,0 +1,102 @@
+"""The default detector: graph, encoder, linkage tree and learned cut, then the chatter filter and links."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from torch import nn
+
+from hmg.blocks import hours_of
+from hmg.models.arrays import Arrays
+from hmg.models.contract import Candidates, Clustering, LabelledStream
+from hmg.models.detectors.default.block_terms import BlockTerms, block_terms
+from hmg.models.detectors.default.chatter import event_scores
+from hmg.models.detectors.default.config import DetectorConfig
+from hmg.models.detectors.default.developments import CENTROID_TERMS, find_developments, link_developments
+from hmg.models.detectors.default.learning import learn
+from hmg.models.detectors.default.linking import (
+    RecentEvents,
+    choose_links,
+    link_pairs,
+    link_scores,
+    remembered,
+)
+from hmg.models.detectors.default.stages import BlockTree, Stages
+from hmg.models.detectors.default.word_weights import word_use
+from hmg.models.members import NONE, commonest, renumber
+from hmg.models.memory import REMEMBERED_TERMS, Memory, unexpired
+from hmg.terms import History
+
+LINK_POWER = 1.5  # A link needs a chance of the granularity to this power: 0.35 by default.
+
+
+class GraphDetector:
+    def __init__(self, config: DetectorConfig, *, seed: int = 0, encoder: nn.Module | None = None) -> None:
+        self.config, self.stages = config, Stages(config, seed, encoder)
+
+    @property
+    def is_trained(self) -> bool:
+        return len(self.stages.cutter.examples) > 0
+
+    def cluster(self, posts: pd.DataFrame, past: Sequence[Memory], granularity: float) -> Clustering:
+        return self.link(self.find(posts, [memory.counts for memory in past], granularity), past, granularity)
+
+    def find(self, posts: pd.DataFrame, history: History, granularity: float) -> Candidates:
+        """Nearly all of the work. Of earlier blocks it needs only term counts, so it can run anywhere."""
+        block = block_terms(posts, history)
+        return self.candidates(
+            posts, block, self.stages.tree(word_use(block, self.config.graph)), granularity
+        )
+
+    def candidates(
+        self, posts: pd.DataFrame, block: BlockTerms, found: BlockTree, granularity: float
+    ) -> Candidates:
+        members = self.stages.cut(found, granularity)
+        groups = found.singles.merge(members)
+        scores = event_scores(self.stages.filter, posts, block, members, groups, self.config.rules)
+        developments = find_developments(found.tree, found.singles, members, self.config.developments)
+        inner = found.singles.only("word").merge(developments).trimmed(CENTROID_TERMS)
+        members, developments = members[block.original], developments[block.original]
+        start = hours_of(posts).min()
+        return Candidates(members, scores, remembered(groups), block.counts, start, developments, inner)
+
+    def link(self, found: Candidates, past: Sequence[Memory], granularity: float) -> Clustering:
+        links, scores, rules = np.full(len(found.scores), NONE), found.scores, self.config.rules
+        if recent := unexpired(past, found.start_hours):
+            events = RecentEvents.of(recent)
+            pairs = link_pairs(found.groups, events)
+            links = choose_links(
+                pairs, link_scores(self.stages.linker, pairs), events.numbers, granularity**LINK_POWER
+            )
+            # A few posts cannot show that they are an event, but they can continue one.
+            continuing = (links != NONE) & (found.groups.sizes < rules.few_posts)
+            scores = np.maximum(scores, rules.passing_score * continuing)
+        real = scores > 0.5
+        groups = found.groups.take(np.flatnonzero(real)).trimmed(REMEMBERED_TERMS)
+        inner, earlier = found.development_groups, [each.developments for each in recent if each.developments]
+        homes = commonest(found.developments, np.where(real, links, NONE)[found.members], len(inner), NONE)
+        inner_links = link_developments(inner, homes, earlier, self.config.developments.link_cosine)
+        members, developments = (
+            renumber(found.members, real),
+            np.where(real[found.members], found.developments, NONE),
+        )
+        return Clustering(
+            members, scores[real], links[real], groups, found.counts, developments, inner_links, inner
+        )
+
+    def embed(self, posts: pd.DataFrame, past: Sequence[Memory]) -> np.ndarray:
+        block = block_terms(posts, [memory.counts for memory in past])
+        return self.stages.embed(self.stages.graph(word_use(block, self.config.graph))[1])[block.original]
+
+    def learn(self, streams: Sequence[LabelledStream], seed: int) -> None:
+        learn(self.stages, streams, seed)
+
+    def downweight_past(self) -> None:
+        for classifier in self.stages.classifiers().values():
+            classifier.downweight_past()
+
+    def to_arrays(self) -> Arrays:
+        return self.stages.to_arrays()
+
+    def restore(self, arrays: Arrays) -> None:
+        self.stages.restore(arrays)

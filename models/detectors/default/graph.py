@@ -1,0 +1,86 @@
+"""From a block's terms to its heterograph, and to the views of each post that groups are compared by."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy import sparse
+
+from hmg.backend import DGLGraph
+from hmg.blocks import hours_of
+from hmg.heterograph import heterograph, vectors_of
+from hmg.lists import to_arrow
+from hmg.matrices import keep_values, scale_rows, squared_norms, unit_rows
+from hmg.models.detectors.default.block_terms import BlockTerms, hour_bins
+from hmg.models.groups import Groups
+from hmg.relations import GraphConfig, find_edges
+from hmg.terms import PRIOR_POSTS, Terms, from_hashes, hash_strings, term_vectors
+
+RARITY_POWER = 0.8
+SPARE_LENGTH = 1.5  # Added to a row's own, so that a row of nothing but background stays short.
+SHARES = {"word": 0.3, "stem": 0.6, "entity": 0.1, "user": 0.02}  # Of a post's `terms` view.
+SHARED_TERM_POSTS = 3  # Rarer terms cannot mark a group.
+BACKGROUND_IDF = 1.6  # Nor can those that are this common in a language or an author, and rarer elsewhere.
+Edges = dict[str, sparse.csr_array]
+
+
+def weighted(block: BlockTerms, relation: str, factors: np.ndarray | None = None) -> Terms:
+    """Sublinear TF-IDF rows of nearly length one. `factors` holds one more weight per column."""
+    uses, hashes = block.terms[relation].matrix, block.terms[relation].hashes
+    values = np.sqrt(uses.data) * block.rarity[relation] ** RARITY_POWER
+    values = values if factors is None else values * factors[uses.indices]
+    rows = sparse.csr_array((values.astype(np.float32), uses.indices, uses.indptr), uses.shape)
+    return Terms(scale_rows(rows, (squared_norms(rows) + SPARE_LENGTH**2) ** -0.5), hashes)
+
+
+def edges_of(block: BlockTerms, config: GraphConfig) -> Edges:
+    return find_edges({name: weighted(block, name) for name in block.terms}, config)
+
+
+def term_views(block: BlockTerms, word_weights: np.ndarray) -> dict[str, Terms]:
+    """Rows for each of `SHARES`. Stems let the inflections of a word meet, in any language."""
+    views = {name: weighted(block, name, word_weights if name == "word" else None) for name in block.terms}
+    stems = _stems(block)
+    return views | {"stem": Terms(unit_rows(views["word"].matrix @ stems.matrix), stems.hashes)}
+
+
+def _stems(block: BlockTerms) -> Terms:
+    """The (words, stems) matrix. Stems are a word's first three and five letters. Rare ones weigh more."""
+    words, is_han = block.spellings, block.spellings.str.match("[\u3400-\u9fff]")
+    # Chinese comes in pairs of characters, and each of the two has a meaning.
+    parts = [words.str[:3].mask(is_han, words.str[:1]), words.str[:5].mask(is_han, words.str[1:])]
+    spelled = to_arrow(pd.concat(parts) + "-").cast(pa.string())
+    stems = from_hashes(np.tile(np.arange(len(words)), len(parts)), hash_strings(spelled), len(words))
+    matrix = stems.matrix.sign()
+    uses = (block.counts["word"].counts + block.earlier.sum(axis=0)) @ matrix
+    posts = len(block.posts) * (1 + len(block.earlier)) + PRIOR_POSTS
+    matrix.data = np.sqrt(np.log(posts / uses).clip(min=0.1)).astype(np.float32)[matrix.indices]
+    return Terms(scale_rows(matrix, squared_norms(matrix) ** -0.25), stems.hashes)
+
+
+def block_graph(block: BlockTerms, edges: Edges, views: dict[str, Terms], config: GraphConfig) -> DGLGraph:
+    """Its text features are a random projection of the words and stems."""
+    text = np.zeros((len(block.posts), config.text_width), np.float32)
+    for name in ("word", "stem"):
+        text += views[name].matrix * SHARES[name] ** 0.5 @ term_vectors(views[name].hashes, config.text_width)
+    return heterograph(edges, unit_rows(text), block.posts)
+
+
+def all_terms(views: dict[str, Terms]) -> Terms:
+    """The views side by side, in rows of length one. Columns keep no hashes, so this view is never stored."""
+    parts = [view.matrix * np.float32(SHARES[name] ** 0.5) for name, view in views.items()]
+    matrix = unit_rows(sparse.hstack(parts, format="csr"))
+    return Terms(matrix, np.zeros(0, np.uint64))
+
+
+def single_posts(block: BlockTerms, views: dict[str, Terms], embeddings: np.ndarray) -> Groups:
+    """A group for each distinct post, with every view that the pair features use."""
+    more: dict[str, Terms | np.ndarray] = {name: views[name] for name in block.terms}
+    more |= {"encoder": embeddings, "hours": hour_bins(hours_of(block.posts).to_numpy(), 3.0)}
+    for name in ("word", "entity"):
+        terms = block.terms[name]
+        shared = block.counts[name].counts[terms.matrix.indices] >= SHARED_TERM_POSTS
+        shared &= block.rarity[name] > np.minimum(BACKGROUND_IDF, block.idf[name][terms.matrix.indices] - 1)
+        more[f"{name}_posts"] = Terms(keep_values(terms.matrix, shared).sign(), terms.hashes)
+    if "vector" in block.posts:
+        more["vector"] = unit_rows(vectors_of(block.posts.vector))
+    return Groups.of_posts(block.posts, more | {"terms": all_terms(views)})

@@ -1,0 +1,154 @@
+"""Train the stages in turn. Each learns from what those before it, already updated, make of the blocks."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import torch
+
+from hmg.blocks import hours_of
+from hmg.heterograph import UNKNOWN
+from hmg.models.contract import LabelledStream
+from hmg.models.detectors.default.augmentation import AugmentedBlock, augment
+from hmg.models.detectors.default.chatter import author_support, event_examples, event_features
+from hmg.models.detectors.default.joins import cut_examples, similarity_examples
+from hmg.models.detectors.default.linking import link_examples, remembered
+from hmg.models.detectors.default.stages import BlockTree, Stages
+from hmg.models.detectors.default.word_weights import WordUse, word_use
+from hmg.models.members import commonest
+from hmg.models.memory import Memory, unexpired
+from hmg.models.svm import Examples
+
+# Of the learning rates, once there is something to keep. It is low because the stored examples were
+# measured with the earlier weights.
+LATER_RATE = 0.05
+ENCODER_GRAPHS, LATER_ENCODER_GRAPHS = 48, 3
+WEIGHT_BLOCKS, LATER_WEIGHT_BLOCKS = 300, 16
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    augmented: AugmentedBlock
+    use: WordUse
+    stream: int
+
+
+def learn(stages: Stages, streams: Sequence[LabelledStream], seed: int) -> None:
+    rng, config = np.random.default_rng(seed), stages.config
+    samples = [
+        Sample(each, word_use(each.block, config.graph), number)
+        for number, stream in enumerate(streams)
+        for each in augment(stream, [other for other in streams if other is not stream], config.variants, rng)
+    ]
+    if samples:
+        learn_views(stages, streams, samples, rng)
+        trees = [stages.tree(sample.use) for sample in samples]
+        learn_cut(stages, streams, samples, trees, rng)
+        learn_events(stages, streams, samples, trees, rng)
+
+
+def _factors(
+    streams: Sequence[LabelledStream], samples: Sequence[Sample], totals: Sequence[float]
+) -> np.ndarray:
+    """What to scale each total by, so that each stream gets its weight, half of it in whole blocks."""
+    table = pd.DataFrame(
+        {"stream": [s.stream for s in samples], "whole": [s.augmented.is_whole for s in samples]}
+    )
+    sums = pd.Series(totals, dtype=float).groupby([table.stream, table.whole]).transform("sum")
+    factors = table.stream.map(lambda at: streams[at].weight) / sums.clip(lower=1e-9)
+    return (factors * sum(totals) / max((factors * totals).sum(), 1e-9)).to_numpy(np.float32)
+
+
+def _balanced(
+    streams: Sequence[LabelledStream], samples: Sequence[Sample], parts: Sequence[Examples]
+) -> list[Examples]:
+    factors = _factors(streams, samples, [part.weights.sum() for part in parts])
+    return [replace(part, weights=part.weights * factor) for part, factor in zip(parts, factors)]
+
+
+def learn_views(
+    stages: Stages, streams: Sequence[LabelledStream], samples: Sequence[Sample], rng: np.random.Generator
+) -> None:
+    """The word weights, and then the encoder."""
+    sizes = [len(sample.augmented.labels) for sample in samples]
+    chances = (_factors(streams, samples, sizes) * sizes).cumsum()
+    is_new, seed = not len(stages.cutter.examples), int(rng.integers(2**31))
+
+    def draw(count: int) -> list[Sample]:
+        """At even steps through the weights, so that every stream has its turn."""
+        places = np.searchsorted(chances, chances[-1] * (np.arange(count) + rng.random()) / count)
+        return [samples[at] for at in rng.permutation(places)]
+
+    rate = 1 if is_new else LATER_RATE
+    drawn = draw(WEIGHT_BLOCKS if is_new else LATER_WEIGHT_BLOCKS)
+    stages.word_weights.fit(
+        [(each.use, each.augmented.labels) for each in drawn], rate_factor=rate, seed=seed
+    )
+    if stages.config.use_encoder:
+        graphs = []
+        for sample in draw(min(ENCODER_GRAPHS if is_new else LATER_ENCODER_GRAPHS, 2 * len(samples))):
+            graphs.append(stages.graph(sample.use)[1])
+            graphs[-1].ndata["label"] = torch.from_numpy(sample.augmented.labels)
+        stages.trainer.fit(graphs, seed=seed, rate_factor=rate)
+
+
+def learn_cut(
+    stages: Stages,
+    streams: Sequence[LabelledStream],
+    samples: Sequence[Sample],
+    trees: Sequence[BlockTree],
+    rng: np.random.Generator,
+) -> None:
+    """The similarity SVM, and then the network that takes its score."""
+    labelled = [(found, sample.augmented.labels) for found, sample in zip(trees, samples)]
+    ranked = [
+        similarity_examples(found.tree, found.singles, stages.merger.features, labels)
+        for found, labels in labelled
+    ]
+    stages.merger.partial_fit(_balanced(streams, samples, ranked), rng)
+    joins = [cut_examples(found.tree, stages.cut_features(found), labels) for found, labels in labelled]
+    stages.cutter.partial_fit(_balanced(streams, samples, joins), rng)
+
+
+def learn_events(
+    stages: Stages,
+    streams: Sequence[LabelledStream],
+    samples: Sequence[Sample],
+    trees: Sequence[BlockTree],
+    rng: np.random.Generator,
+) -> None:
+    """The chatter filter and the links."""
+    events, links = zip(*_event_examples(stages, streams, samples, trees))
+    stages.filter.partial_fit(_half_noisy(_balanced(streams, samples, events)), rng)
+    stages.linker.partial_fit(_balanced(streams, samples, links), rng)
+
+
+def _half_noisy(parts: Sequence[Examples]) -> list[Examples]:
+    """Give half of the weight to the samples with groups of chatter, since few corpora have any."""
+    noisy = np.array([not part.matches.all() for part in parts], int)
+    totals = np.bincount(noisy, [part.weights.sum() for part in parts], 2)
+    factors = totals.sum() / 2 / totals.clip(min=1e-9)
+    return [replace(part, weights=part.weights * each) for part, each in zip(parts, factors[noisy].tolist())]
+
+
+def _event_examples(
+    stages: Stages, streams: Sequence[LabelledStream], samples: Sequence[Sample], trees: Sequence[BlockTree]
+) -> Iterator[tuple[Examples, Examples]]:
+    pasts, rules = [list(stream.past) for stream in streams], stages.config.rules
+    for sample, found in zip(samples, trees):
+        each, past = sample.augmented, pasts[sample.stream]
+        members, hours = stages.cut(found, 0.5), hours_of(each.posts)
+        groups = found.singles.merge(members)
+        labels = commonest(members, each.labels, len(groups))
+        support = author_support(each.posts, each.block, members, rules)
+        witnessed = np.where(support.accounts >= rules.min_accounts, labels, UNKNOWN)
+        features = event_features(each.block, members, groups, support.voices, stages.filter.features)
+        groups = remembered(groups)
+        yield (
+            event_examples(features, witnessed, groups.sizes),
+            link_examples(groups, labels, unexpired(past, hours.min()), stages.linker.features),
+        )
+        if each.is_whole:
+            real = np.flatnonzero(witnessed >= 0)
+            past.append(Memory({}, groups.take(real), labels[real], labels[real], hours.max()))
