@@ -26,7 +26,6 @@ RHYTHM_POSTS, RHYTHM_HOURS = 50, 8.0
 # kept growing with the block would drop real ones.
 CROWD_POSTS = (2000, 3000)
 SPARE_USES = 10  # Added to a word's uses, so that a small block's rare words do not all count in full.
-FEW_WITNESSES = 3
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ def event_scores(
         scores = classifier.fitted(
             event_features(block, members, groups, support.voices, classifier.features)
         )
-    scores = np.maximum(scores, rules.passing_score * (support.storm | named_by_few(groups, support)))
+    scores = np.maximum(scores, rules.passing_score * support.storm)
     return scores * (support.accounts >= rules.min_accounts)
 
 
@@ -73,14 +72,6 @@ def author_support(
     stormy = copies >= rules.storm_accounts
     storm = np.bincount(members, copies * stormy) > np.bincount(members, copies) / 2
     return AuthorSupport(effective.to_numpy(), np.bincount(members, 1 + np.log(copies)), storm)
-
-
-def named_by_few(groups: Groups, support: AuthorSupport) -> np.ndarray:
-    """In a tiny block, whether several accounts, each in its own words, speak of one name."""
-    if groups.sizes.sum() >= RHYTHM_POSTS:
-        return np.zeros(len(groups), bool)
-    enough = np.minimum(support.accounts.round(), groups.sizes) >= FEW_WITNESSES
-    return enough & (head_terms(groups, "entity_posts")[1][:, 0] > 0.5)
 
 
 def event_features(
