@@ -51,7 +51,7 @@ def name_of(job: Job) -> str:
 
 
 def kind_of(job: Job) -> Job:
-    return job[:2] if job[0] is detectors.training else job[:1]
+    return job[:2] if job[0] in (detectors.training, suite.suite_left_out) else job[:1]
 
 
 def file_of(job: Job, places: Places) -> Path:

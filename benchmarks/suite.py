@@ -101,15 +101,13 @@ def _tuned(values: pd.DataFrame) -> pd.Series:
 
 
 def suite_table(scores: pd.DataFrame) -> pd.DataFrame:
-    """A column for each system that `scores` holds in full."""
+    """Cells without scores are empty, and so is the mean of their column."""
     columns = {}
     for system, own in scores.groupby("system"):
         values = own.pivot(index="collection", columns="setting", values="value")
-        if len(values) >= len(TRAINED if system == LEFT_OUT else AVERAGED):
-            columns[system] = _tuned(values) if values.shape[1] > 1 else values.iloc[:, 0]
+        columns[system] = _tuned(values) if values.shape[1] > 1 else values.iloc[:, 0]
     table = pd.DataFrame(columns, list(MEASURES), [SHIPPED, LEFT_OUT, NO_ENCODER, TF_IDF, BERTOPIC], float)
-    if LEFT_OUT in columns:
-        table[LEFT_OUT] = table[LEFT_OUT].fillna(table[SHIPPED])
+    table[LEFT_OUT] = table[LEFT_OUT].where(table.index.isin(TRAINED), table[SHIPPED])
     table.loc["mean of all but the last"] = table.loc[AVERAGED].mean(skipna=False)
     cells = table.map("{:.3f}".format, na_action="ignore")
     cells.insert(0, "measure", pd.Series(MEASURES))

@@ -25,7 +25,7 @@ HEADLINE_ROWS = [
     "news_aggregator",
     "olympics",
     "telegram",
-    "mean of all but the last",
+    "debate",
 ]
 
 
