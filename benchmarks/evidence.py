@@ -28,8 +28,7 @@ Job = tuple[Any, ...]  # A function from Places and the other items to tables of
 def jobs() -> Iterator[Job]:
     yield from [(suite.suite_shipped,), (suite.suite_no_encoder,)]
     yield from ((suite.suite_left_out, name) for name in suite.TRAINED)
-    yield from ((suite.suite_tf_idf, name) for name in MEASURES)
-    yield from ((suite.suite_bertopic, name) for name in suite.AVERAGED)
+    yield from ((rival, name) for rival in (suite.suite_tf_idf, suite.suite_bertopic) for name in MEASURES)
     yield from ((detectors.training, "default", corpus, 0) for corpus in (*TWEETS, "chatter"))
     for seed in PAPER_SEEDS:
         yield from ((detectors.training, "paper", corpus, seed) for corpus in TWEETS)
@@ -51,7 +50,7 @@ def name_of(job: Job) -> str:
 
 
 def kind_of(job: Job) -> Job:
-    return job[:2] if job[0] in (detectors.training, suite.suite_left_out) else job[:1]
+    return job[:2] if job[0] in (detectors.training, baselines.by_words, suite.suite_left_out) else job[:1]
 
 
 def file_of(job: Job, places: Places) -> Path:

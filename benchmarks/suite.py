@@ -1,5 +1,6 @@
 """Score hmg, TF-IDF and BERTopic on the real collections, and make their table."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -23,6 +24,7 @@ TRAINED = [name for name in MEASURES if name in TRAINED_ON]
 AVERAGED = [name for name, kind in MEASURES.items() if kind != "largest"]
 NOT_ENGLISH = ("event2018", "weibo", "olympics", "telegram")
 CUTS, LINK_COSINE, LINK_BLOCKS = (0.02, 0.035, 0.05, 0.08, 0.12, 0.18), 0.3, 4
+UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"
 TOPIC_SIZES = (3, 5, 10, 20, 40)
 
 
@@ -53,11 +55,16 @@ def suite_no_encoder(places: Places) -> Iterator[pd.DataFrame]:
     return (_detected(places, NO_ENCODER, name, model) for name in MEASURES)
 
 
+def _words(text: str) -> list[str]:
+    """Scripts without spaces are cut into pairs of characters."""
+    pairs = re.findall(f"(?=([{UNSPACED}]{{2}}))", text)
+    return pairs + re.findall(f"[^\\W{UNSPACED}]{{2,}}", text.lower())
+
+
 def suite_tf_idf(places: Places, name: str) -> Iterator[pd.DataFrame]:
     """Average linkage in each block. A cluster takes the id of the nearest one of the blocks before."""
     posts = _posts(places, name)
-    tokens = r"[\u0e00-\u0e7f]{1,4}|[\u3040-\u9fff]|[^\W\u0e00-\u0e7f\u3040-\u9fff]{2,}"
-    weigher = TfidfVectorizer(token_pattern=tokens, sublinear_tf=True, dtype=np.float32)
+    weigher = TfidfVectorizer(analyzer=_words, sublinear_tf=True, dtype=np.float32)
     rows, blocks = weigher.fit_transform(without_links(posts.text)), blocks_of(posts)
     events, past = np.zeros((len(CUTS), len(posts)), int), [[] for _ in CUTS]
     for block in range(blocks.max() + 1):

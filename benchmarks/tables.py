@@ -123,6 +123,7 @@ def publish(scores: pd.DataFrame, places: Places) -> None:
         scores = scores[scores.collection.isna()]
     if scores.empty:
         return
+    scores = scores.astype({"block": int, "seed": int})
     means, blocks = scores[scores.block == MEAN], scores[scores.block != MEAN]
     systems = set(means.system)
     if "stream_ari" in means:
