@@ -42,9 +42,14 @@ def is_photo(posts: pd.DataFrame) -> np.ndarray:
     return (posts.text == "").to_numpy() | (tagged & ~posts.text.str.contains("#", regex=False).to_numpy())
 
 
+def text_accounts(posts: pd.DataFrame) -> pd.Series:
+    """Each post's account, and none for a photo: an album rightly has one author and one set of tags."""
+    return accounts(posts).mask(is_photo(posts))
+
+
 def context_terms(posts: pd.DataFrame, terms: Mapping[str, Terms]) -> dict[str, ContextTerms]:
     """Under names such as `word_by_author`."""
-    authors = accounts(posts).mask(is_photo(posts))  # An album's photos rightly share their tags.
+    authors = text_accounts(posts)
     watched = authors.value_counts(sort=False).sort_index().nlargest(WATCHED_AUTHORS).index
     # A corpus may have been extracted without a `language` column.
     columns = {"language": posts.get("language", posts.lang), "author": authors.where(authors.isin(watched))}

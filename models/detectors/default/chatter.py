@@ -10,14 +10,13 @@ from scipy import sparse
 from hmg.blocks import hours_of
 from hmg.heterograph import UNKNOWN
 from hmg.matrices import membership, row_numbers, squared_norms
-from hmg.models.detectors.default.background import is_photo
+from hmg.models.detectors.default.background import is_photo, text_accounts
 from hmg.models.detectors.default.block_terms import BlockTerms, time_focus
 from hmg.models.detectors.default.config import RulesConfig
 from hmg.models.groups import Groups
 from hmg.models.incremental import IncrementalClassifier
 from hmg.models.similarity import head_terms, loose_share
 from hmg.models.svm import Examples
-from hmg.relations import accounts
 from hmg.terms import PRIOR_POSTS
 
 # A block with fewer posts and fewer hours has no rhythm to stand out from, so `burst` is missing.
@@ -60,7 +59,7 @@ def author_support(
     posts: pd.DataFrame, block: BlockTerms, members: np.ndarray, rules: RulesConfig
 ) -> AuthorSupport:
     """A post with no author is its own account, as is a photo: most events have one photographer."""
-    account = pd.factorize(accounts(posts).mask(is_photo(posts)))[0]
+    account = pd.factorize(text_accounts(posts))[0]
     account = np.where(account < 0, np.arange(len(posts)) + account.max() + 1, account)
     has_news = (block.posts.words.list.len().to_numpy() >= rules.news_words) | is_photo(block.posts)
     said = pd.DataFrame({"row": block.original, "account": account}).drop_duplicates()

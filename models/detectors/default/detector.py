@@ -9,7 +9,7 @@ from torch import nn
 from hmg.blocks import hours_of
 from hmg.models.arrays import Arrays
 from hmg.models.contract import Candidates, Clustering, LabelledStream
-from hmg.models.detectors.default.block_terms import BlockTerms, block_terms
+from hmg.models.detectors.default.block_terms import block_terms
 from hmg.models.detectors.default.chatter import event_scores
 from hmg.models.detectors.default.config import DetectorConfig
 from hmg.models.detectors.default.developments import CENTROID_TERMS, find_developments, link_developments
@@ -21,7 +21,7 @@ from hmg.models.detectors.default.linking import (
     link_scores,
     remembered,
 )
-from hmg.models.detectors.default.stages import BlockTree, Stages
+from hmg.models.detectors.default.stages import Stages
 from hmg.models.detectors.default.word_weights import word_use
 from hmg.models.members import NONE, commonest, renumber
 from hmg.models.memory import REMEMBERED_TERMS, Memory, unexpired
@@ -44,13 +44,7 @@ class GraphDetector:
     def find(self, posts: pd.DataFrame, history: History, granularity: float) -> Candidates:
         """Nearly all of the work. Of earlier blocks it needs only term counts, so it can run anywhere."""
         block = block_terms(posts, history)
-        return self.candidates(
-            posts, block, self.stages.tree(word_use(block, self.config.graph)), granularity
-        )
-
-    def candidates(
-        self, posts: pd.DataFrame, block: BlockTerms, found: BlockTree, granularity: float
-    ) -> Candidates:
+        found = self.stages.tree(word_use(block, self.config.graph))
         members = self.stages.cut(found, granularity)
         groups = found.singles.merge(members)
         scores = event_scores(self.stages.filter, posts, block, members, groups, self.config.rules)

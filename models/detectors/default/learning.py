@@ -45,7 +45,9 @@ def learn(stages: Stages, streams: Sequence[LabelledStream], seed: int) -> None:
         learn_views(stages, streams, samples, rng)
         trees = [stages.tree(sample.use) for sample in samples]
         learn_cut(stages, streams, samples, trees, rng)
-        learn_events(stages, streams, samples, trees, rng)
+        events, links = zip(*_event_examples(stages, streams, samples, trees))
+        stages.filter.partial_fit(_half_noisy(_balanced(streams, samples, events)), rng)
+        stages.linker.partial_fit(_balanced(streams, samples, links), rng)
 
 
 def _factors(
@@ -109,19 +111,6 @@ def learn_cut(
     stages.merger.partial_fit(_balanced(streams, samples, ranked), rng)
     joins = [cut_examples(found.tree, stages.cut_features(found), labels) for found, labels in labelled]
     stages.cutter.partial_fit(_balanced(streams, samples, joins), rng)
-
-
-def learn_events(
-    stages: Stages,
-    streams: Sequence[LabelledStream],
-    samples: Sequence[Sample],
-    trees: Sequence[BlockTree],
-    rng: np.random.Generator,
-) -> None:
-    """The chatter filter and the links."""
-    events, links = zip(*_event_examples(stages, streams, samples, trees))
-    stages.filter.partial_fit(_half_noisy(_balanced(streams, samples, events)), rng)
-    stages.linker.partial_fit(_balanced(streams, samples, links), rng)
 
 
 def _half_noisy(parts: Sequence[Examples]) -> list[Examples]:
