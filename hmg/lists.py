@@ -38,6 +38,12 @@ def gather(rows: np.ndarray, values: pa.Array, length: int) -> pd.arrays.ArrowEx
     return pd.arrays.ArrowExtensionArray(pa.ListArray.from_arrays(offsets, ordered))
 
 
+def lists_by_row(rows: np.ndarray, values: np.ndarray | pa.Array, length: int) -> pd.arrays.ArrowExtensionArray:
+    """`length` lists, from values of any type that are in order of row."""
+    offsets = np.append(0, np.bincount(rows, minlength=length).cumsum()).astype(np.int32)
+    return pd.arrays.ArrowExtensionArray(pa.ListArray.from_arrays(offsets, values))
+
+
 def split_on_space(texts: pd.Series) -> tuple[np.ndarray, pa.Array]:
     """Return the row number and the value of every run of characters between spaces."""
     return flatten(pd.Series(pd.arrays.ArrowExtensionArray(pc.utf8_split_whitespace(pa.array(texts)))))

@@ -3,7 +3,7 @@
 Developments are described in the same way, and take the place of events here.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -76,18 +76,9 @@ class Overlap:
         kept = kept[np.argsort(events[kept] * TOP_TERMS + ranks[kept])]
         return Top(events[kept], ranks[kept], self.shares.indices[kept], shares[kept])
 
-    @cached_property
-    def _worths(self) -> sparse.csr_array:
-        values = self.shares.data**0.75 * self.rarity**0.5
-        return sparse.csr_array((values, self.shares.indices, self.shares.indptr), self.shares.shape)
-
-    def worth(self, events: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """How much each term says about its event: 0 if it is not shared, or if its column is -1."""
-        known = np.flatnonzero((columns >= 0) & (events >= 0))
-        worth = np.zeros(len(events))
-        if len(known):
-            worth[known] = self._worths[events[known], columns[known]]
-        return worth
+    def without(self, dropped: np.ndarray) -> "Overlap":
+        """The same, less the stored shares that are marked as `dropped`."""
+        return replace(self, shares=keep_values(self.shares, ~dropped), rarity=self.rarity[~dropped])
 
     def holders(self, columns: np.ndarray) -> np.ndarray:
         """For each of the terms, a post that holds it."""

@@ -6,27 +6,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from hmg.blocks import Block
-from hmg.lists import flatten, gather, joined, to_arrow
-from hmg.matrices import ranks_within
+from hmg.lists import flatten, gather, joined, lists_by_row
+from hmg.matrices import ranks_within, row_numbers
 from hmg.pipeline.levels import DEVELOPMENT, EVENT, Level
-from hmg.pipeline.naming import (
-    NAME_CHARACTERS,
-    READ_CHARACTERS,
-    best_phrases,
-    spellings,
-    typical_posts,
-)
+from hmg.pipeline.naming import offers
 from hmg.pipeline.overlap import Overlap, overlaps
 from hmg.pipeline.peaks import ticks_of
+from hmg.pipeline.quotes import typical_posts
+from hmg.pipeline.stems import Stems, values_at
 from hmg.pipeline.tables import AUTHOR_HASHES
+from hmg.pipeline.wording import NAME_CHARACTERS, READ_CHARACTERS, spellings
 from hmg.posts import text_or_tags
 from hmg.relations import accounts
 from hmg.terms import hash_strings
 
 NAME_KEYWORDS = 4
-_WEAK_PHRASE = 0.3  # Of the worth of the event's first keywords.
 _CELL_DEGREES = 0.1
 
 
@@ -81,38 +78,45 @@ def _wording(
     posts: pd.DataFrame, members: np.ndarray, count: int, parents: np.ndarray | None
 ) -> dict[str, Any]:
     found = overlaps(posts, members, parents)
-    tops, words = {kind: overlap.top for kind, overlap in found.items()}, found["keywords"]
-    typical = typical_posts(posts.text, members, words)
-    holders = [found[kind].holders(top.columns) for kind, top in tops.items() if kind != "users"]
-    spelled = spellings(posts[["text", "tags"]].iloc[np.unique(np.concatenate([typical, *holders]))])
-    columns: dict[str, Any] = {}
-    for kind, top in tops.items():
-        terms = pd.Series(found[kind].terms.take(top.columns), dtype="str")
-        terms = terms if kind == "users" else terms.map(spelled).fillna(terms).astype("str")
-        columns[kind] = gather(top.events, to_arrow(terms), count)
-        columns[f"{kind}_shares"] = _lists(top.events, top.shares, count)
+    stems = Stems.of(found["keywords"], members, pd.factorize(accounts(posts))[0], parents)
+    shares = found["keywords"].shares
+    footers = values_at(stems.habitual, row_numbers(shares), stems.of_term[shares.indices]) > 0
+    found["keywords"] = found["keywords"].without(footers)
+    typical = typical_posts(posts.text, members, stems)
+    columns = _terms(posts, found, typical, count)
     entity = Overlap.of(members, flatten(posts.entities), flatten(posts.hashtags))
-    columns |= {"entity_weight": entity.cosine, "word_weight": words.cosine}
+    columns |= {"entity_weight": entity.cosine, "word_weight": found["keywords"].cosine}
     columns["user_weight"] = found["users"].cosine
 
-    # Photos often say what they show only in their tags. Then keywords make the better name.
-    top = tops["keywords"]
-    first = top.ranks < NAME_KEYWORDS
+    read = posts[["text", "tags"]].iloc[typical].reset_index(drop=True)
+    offered = offers(read, members[typical], stems)
+    rows = np.where(offered.row.notna(), offered.row, np.unique(members[typical], return_index=True)[1]).astype(int)
+    headline = text_or_tags(read.iloc[rows].reset_index(drop=True)).str[:READ_CHARACTERS]
     keywords = joined(pd.Series(columns["keywords"]).list[:NAME_KEYWORDS], ", ")
-    needed = _WEAK_PHRASE * np.bincount(top.events, first * words.worth(top.events, top.columns), count)
-    best = best_phrases(posts.text.iloc[typical], members[typical], words).reindex(range(count))
-    quoted = (best.worth >= needed) & (best.phrase != "")
-    rows = typical[np.where(quoted, best.row, np.unique(members[typical], return_index=True)[1]).astype(int)]
-    headline = text_or_tags(posts[["text", "tags"]].iloc[rows].reset_index(drop=True)).str[:READ_CHARACTERS]
-    name = best.phrase.where(quoted, keywords.str[:NAME_CHARACTERS])
-    name = name.mask(name == "", headline.str[:NAME_CHARACTERS])
-    return columns | {"name": name, "headline": headline, "headline_id": posts.id.iloc[rows].array}
+    name = offered.quote.fillna(keywords.mask(keywords == "", headline).str[:NAME_CHARACTERS])
+    ids = posts.id.iloc[typical[rows]].array
+    return columns | {"name": name, "stems": offered.stems, "headline": headline, "headline_id": ids}
+
+
+def _terms(posts: pd.DataFrame, found: dict[str, Overlap], typical: np.ndarray, count: int) -> dict[str, Any]:
+    """Each event's top terms of each kind, as the posts spell them, and the shares of posts that hold them."""
+    terms = {kind: overlap.terms.take(overlap.top.columns) for kind, overlap in found.items()}
+    written = [kind for kind in found if kind != "users"]
+    rows = np.unique(np.concatenate([typical, *(found[kind].holders(found[kind].top.columns) for kind in written)]))
+    folded = pc.unique(pa.concat_arrays([terms[kind] for kind in written]))
+    spelled = spellings(posts[["text", "tags"]].iloc[rows], folded)
+    terms |= {kind: spelled.take(pc.index_in(terms[kind], folded)) for kind in written}
+    columns: dict[str, Any] = {}
+    for kind, overlap in found.items():
+        columns[kind] = lists_by_row(overlap.top.events, terms[kind], count)
+        columns[f"{kind}_shares"] = lists_by_row(overlap.top.events, overlap.top.shares, count)
+    return columns
 
 
 def _volume(posts: pd.DataFrame, members: np.ndarray, count: int, level: Level) -> dict[str, Any]:
     """The hours or minutes since 1970 in which each event has posts, and how many."""
     events, ticks, sizes = _tally(members, ticks_of(posts.created_at, level))
-    lists = (_lists(events, values, count) for values in (ticks.astype(np.int64), sizes))
+    lists = (lists_by_row(events, values, count) for values in (ticks.astype(np.int64), sizes))
     return dict(zip(level.time_columns, lists))
 
 
@@ -124,7 +128,7 @@ def _authors(posts: pd.DataFrame, members: np.ndarray, count: int) -> dict[str, 
     kept = order[ranks_within(events[order], np.ones(len(order))) < AUTHOR_HASHES]
     return {
         "authors": np.bincount(events, minlength=count),
-        "author_hashes": _lists(events[kept], hashes[kept], count),
+        "author_hashes": lists_by_row(events[kept], hashes[kept], count),
     }
 
 
@@ -159,9 +163,3 @@ def _tally(members: np.ndarray, values: pd.Series) -> tuple[np.ndarray, np.ndarr
     known = (members >= 0) & (codes >= 0)
     pairs, sizes = np.unique((members[known] << 32) + codes[known], return_counts=True)
     return pairs >> 32, distinct.to_numpy()[pairs & 0xFFFFFFFF], sizes
-
-
-def _lists(events: np.ndarray, values: np.ndarray, count: int) -> pd.arrays.ArrowExtensionArray:
-    """A list of numbers per event, from values that are in order of event."""
-    offsets = np.append(0, np.bincount(events, minlength=count).cumsum()).astype(np.int32)
-    return pd.arrays.ArrowExtensionArray(pa.ListArray.from_arrays(offsets, pa.array(values)))

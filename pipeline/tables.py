@@ -8,6 +8,7 @@ from hmg.blocks import Block
 from hmg.lists import flatten, to_arrow
 from hmg.matrices import ranks_within
 from hmg.pipeline.levels import DEVELOPMENT, EVENT, Level, event_of
+from hmg.pipeline.naming import names_of
 from hmg.pipeline.peaks import peaks_of
 
 ASSIGNMENTS = "assignments.parquet"
@@ -79,7 +80,10 @@ def _items(lists: pd.Series) -> tuple[np.ndarray, np.ndarray]:
 
 
 def central_sightings(sightings: pd.DataFrame, level: Level) -> pd.DataFrame:
-    """By id, the sighting that best stands for the others: large, and with their keywords."""
+    """By id, the sighting that best stands for the others: large, and with their keywords.
+
+    Its `name` is replaced by one that fits them all.
+    """
     owners, numbers = pd.factorize(sightings.number, sort=True)
     rows, keywords = flatten(sightings.keywords)
     shares, posts = _items(sightings.keywords_shares)[1], sightings.posts.to_numpy()
@@ -87,7 +91,9 @@ def central_sightings(sightings: pd.DataFrame, level: Level) -> pd.DataFrame:
     terms = pd.factorize((owners[rows] << 32) + codes)[0]
     agreement = np.bincount(rows, shares**0.5 * np.bincount(terms, shares * posts[rows])[terms], len(posts))
     best = np.flatnonzero(ranks_within(owners, (1 + agreement) * posts**0.3) == 0)
-    return sightings.iloc[best[np.argsort(owners[best])]].set_axis(level.ids(numbers.to_numpy()))
+    best = best[np.argsort(owners[best])]
+    central = sightings.iloc[best].assign(name=names_of(sightings, owners, best).array)
+    return central.set_axis(level.ids(numbers.to_numpy()))
 
 
 def _authors(sightings: pd.DataFrame, owners: np.ndarray, count: int) -> np.ndarray:

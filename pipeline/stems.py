@@ -1,0 +1,123 @@
+"""How much each word says about an event: the share of its posts that hold it, less the share expected.
+
+Forms of one word count together, under their stem. Developments take the place of events in the same way.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from hmg.matrices import keep_values, membership, row_numbers
+from hmg.pipeline.overlap import Overlap
+from hmg.pipeline.wording import Wording
+
+_MARGIN = 1.25  # Times its expected share, a word is still worth nothing: a collection's keyword varies so.
+_SHARED_WITH_EVENT = 0.2  # What is left of a word's worth to a development if all its event uses the word.
+_HABIT_POSTS = 2  # Added to an author's other posts, so that one or two of them make no habit.
+# Up to six letters, less the vowels and "s" that endings in Latin and Cyrillic scripts mostly consist of.
+_STEM = r"^(\pL{4}\pL??\pL??)(?:[aeiousyаеиоуыэюяь]*)$"
+
+
+def stems_of(words: pa.Array) -> pa.Array:
+    """One stem for folded words such as "rocket" and "rockets". Words with digits stay whole."""
+    short = pc.if_else(pc.utf8_is_alpha(words), pc.utf8_slice_codeunits(words, 0, 6), words)
+    return pc.replace_substring_regex(short, _STEM, r"\1")
+
+
+def scrambled(numbers: np.ndarray) -> np.ndarray:
+    """64-bit hashes. Their sum identifies a set of numbers."""
+    return pd.util.hash_array(numbers.astype(np.int64) + 1, categorize=False)
+
+
+@dataclass(frozen=True)
+class Stems:
+    stems: pa.Array
+    terms: pa.Array  # The words of the posts.
+    of_term: np.ndarray  # Each term's place in `stems`.
+    held: sparse.csr_array  # (posts, stems): 1 where the post holds the stem.
+    originals: np.ndarray  # Whether each post is the first in its event with its stems.
+    worths: sparse.csr_array  # (events, stems), from 0 to 1.
+    habitual: sparse.csr_array  # (events, stems): 1 where its authors add the stem to all they post.
+
+    @classmethod
+    def of(
+        cls, words: Overlap, members: np.ndarray, authors: np.ndarray, parents: np.ndarray | None = None
+    ) -> "Stems":
+        """`members` and `authors` number each post's event and author from 0, or are -1.
+
+        For developments, `parents` numbers each post's event from 0.
+        """
+        coded = stems_of(words.terms).dictionary_encode()
+        of_term, shape = coded.indices.to_numpy(), (len(members), len(coded.dictionary))
+        held = sparse.csr_array((words.held.data, of_term[words.held.indices], words.held.indptr), shape, copy=True)
+        held.sum_duplicates()
+        held.data[:] = 1
+        running = np.concatenate([np.zeros(1, np.uint64), scrambled(np.arange(shape[1]))[held.indices].cumsum()])
+        texts = pd.factorize(np.diff(running[held.indptr]) + scrambled(-3 - members))[0]
+        # A remark that is reposted a hundred times counts as ten posts.
+        weights = np.bincount(texts)[texts] ** -0.5
+        weighed = sparse.csr_array((weights[row_numbers(held)], held.indices, held.indptr), shape)
+
+        counts = membership(members) @ weighed
+        counts.sort_indices()
+        events, columns, inside = row_numbers(counts), counts.indices, members >= 0
+        sizes = np.bincount(members[inside], weights[inside])[events]
+        everywhere = np.bincount(held.indices, weighed.data)[columns]
+        elsewhere = (everywhere - counts.data) / (weights.sum() - sizes + 1)
+        habits = values_at(_habits(held, members, authors, weights), events, columns) / counts.data
+        worths = counts.data / sizes - _MARGIN * np.maximum(elsewhere, habits)
+        if parents is not None:
+            homes = np.zeros(counts.shape[0], np.int64)
+            homes[members[inside]] = parents[inside]
+            others = values_at(membership(parents) @ weighed, homes[events], columns) - counts.data
+            in_event = others / (np.bincount(parents, weights)[homes[events]] - sizes + 1)
+            own = (counts.data / sizes - _MARGIN * in_event).clip(min=0)
+            worths = np.minimum(worths, own + _SHARED_WITH_EVENT * (worths - own))
+
+        def where(values: np.ndarray) -> sparse.csr_array:
+            matrix = sparse.csr_array((values.astype(np.float32), columns, counts.indptr), counts.shape)
+            return keep_values(matrix, values > 0)
+
+        originals = np.diff(np.maximum.accumulate(texts), prepend=-1) > 0
+        habitual = where(habits > np.maximum(0.5, 1.5 * elsewhere))
+        return cls(coded.dictionary, words.terms, of_term, held, originals, where(worths), habitual)
+
+    def columns_of(self, wording: Wording) -> np.ndarray:
+        """For each word of `wording`, its place in `stems`, or -1 if extraction drops it as a stop word."""
+        terms = pc.index_in(wording.folded, self.terms).fill_null(-1).to_numpy()
+        return np.append(self.of_term, -1)[terms][wording.words]
+
+
+def values_at(matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """The matrix's value for each row and column, and 0 where either is -1."""
+    known, values = np.flatnonzero((rows >= 0) & (columns >= 0)), np.zeros(len(rows))
+    if len(known) and matrix.nnz:
+        matrix.sum_duplicates()  # In order, a row is searched by halves.
+        values[known] = matrix[rows[known], columns[known]]
+    return values
+
+
+def _habits(
+    held: sparse.csr_array, members: np.ndarray, authors: np.ndarray, weights: np.ndarray
+) -> sparse.csr_array:
+    """(events, stems): over the posts that hold the stem, the sum of its share of their author's other posts.
+
+    A channel's footer can be in all posts of an event and in few of the block. This is what gives it away.
+    """
+    written = np.bincount(authors + 1)[authors + 1]
+    rows = np.flatnonzero((members >= 0) & (authors >= 0) & (written > _HABIT_POSTS))
+    shape = members.max(initial=-1) + 1, held.shape[1]
+    if not len(rows):
+        return sparse.csr_array(shape)
+    pairs = np.full(len(members), -1)
+    pairs[rows] = pd.factorize((members[rows] << 32) + authors[rows])[0]
+    own = held[rows]
+    posts, columns = rows[row_numbers(own)], own.indices
+    others = values_at(membership(authors) @ held, authors[posts], columns)
+    others -= values_at(membership(pairs) @ held, pairs[posts], columns)
+    shares = others / (written[posts] - np.bincount(pairs[rows])[pairs[posts]] + _HABIT_POSTS)
+    return sparse.csr_array((shares * weights[posts], (members[posts], columns)), shape)
