@@ -110,6 +110,12 @@ def ranks_within(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
     return ranks
 
 
+def best_within(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """For each key in ascending order, the first position of its largest non-negative value."""
+    best = np.flatnonzero(ranks_within(keys, values) == 0)
+    return best[np.argsort(keys[best])]
+
+
 def keep_values(matrix: sparse.csr_array, keep: np.ndarray) -> sparse.csr_array:
     """Drop the stored values where `keep` is false."""
     indptr = np.concatenate([[0], keep.cumsum()])[matrix.indptr].astype(matrix.indices.dtype)

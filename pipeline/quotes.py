@@ -10,14 +10,17 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hmg.matrices import ranks_within, row_numbers
+from hmg.matrices import best_within, ranks_within, row_numbers
 from hmg.pipeline.stems import Stems, values_at
-from hmg.pipeline.wording import NAME_CHARACTERS, UNSPACED, Wording, spread, totals
+from hmg.pipeline.wording import NAME_CHARACTERS, SHORTENED, UNSPACED, Wording, capitalised, spread, totals
 
 MAX_TYPICAL = 100
+MIN_BACKING = 0.2  # From here on, a quote speaks for its event.
+_SUBJECT_STEMS = 2  # Such as a first and a last name, which any remark about that person holds.
+_LEAST_WORTH = 0.01
 _MAX_CLAUSES = 3
-_STRAY_WORTH = 0.15  # A word that is worth less, or is repeated, only takes up room.
-_SHORTENED = r"(?i)^\W*(\pL|(\pL\.)+\pL|mrs?|ms|dr|st|jr|vs?|no|gov|sen|rep|gen|lt|sgt|mme|inc|corp|dept)\.$"
+_COPIES = 0.05  # The power of its number of copies by which a wording is preferred.
+_STRAY_WORTH = 0.2  # The further a word is below this worth, the more it is one post's own detail.
 _CHATTY = r"i|i'\pL+|im|my|me|we|you|you'\pL+|your|lol|omg|wow|apparently|je|j'\pL+|moi|tu|vous|mdr|yo|ich"
 _DASH = r"^[-–—/]+$"
 _EDGE = " .,:;!|-–—/*_~。、"
@@ -30,7 +33,7 @@ class Quotes:
     events: np.ndarray
     texts: pa.Array
     rows: np.ndarray  # Of the text that each is from.
-    stem_events: np.ndarray  # With `stem_columns`, the distinct stems of each that is no personal remark.
+    stem_events: np.ndarray  # With `stem_columns`, the distinct stems of each that is no question or personal remark.
     stem_columns: np.ndarray
 
 
@@ -38,10 +41,10 @@ def typical_posts(texts: pd.Series, members: np.ndarray, stems: Stems) -> np.nda
     """Rows that hold much of what their event shares and little else: a few per event, the best first."""
     rows = row_numbers(stems.held)
     worth = np.bincount(rows, values_at(stems.worths, members[rows], stems.held.indices), len(members))
-    worth = worth / np.sqrt(np.diff(stems.held.indptr).clip(min=10))
+    worth = worth / np.sqrt(np.diff(stems.held.indptr).clip(min=10)) * stems.copies.clip(min=1) ** _COPIES
     # Of copies one is enough, but a photo with a title is no copy of one with only the same tags.
     titled = np.flatnonzero((texts != "").to_numpy() & (members >= 0))
-    chosen = stems.originals & (members >= 0)
+    chosen = (stems.copies > 0) & (members >= 0)
     chosen[titled[np.unique(members[titled], return_index=True)[1]]] = True
     rows = np.flatnonzero(chosen)
     ranks = ranks_within(members[rows], worth[rows])
@@ -50,8 +53,8 @@ def typical_posts(texts: pd.Series, members: np.ndarray, stems: Stems) -> np.nda
     return rows[kept[np.argsort(ranks[kept], kind="stable")]]
 
 
-def best_quotes(wording: Wording, events: np.ndarray, stems: Stems, columns: np.ndarray) -> Quotes:
-    """`events` has the event of each text of `wording`, and `columns` the stem of each word."""
+def best_quotes(wording: Wording, events: np.ndarray, copies: np.ndarray, columns: np.ndarray, stems: Stems) -> Quotes:
+    """`events` and `copies` are those of each text of `wording`, and `columns` has the stem of each word."""
     owners = events[wording.rows]
     content = np.bincount(wording.chunks, columns >= 0, len(owners))
     pauses, dashes = wording.has(rf"[,:;、]$|{_DASH}"), wording.has(_DASH)
@@ -62,17 +65,18 @@ def best_quotes(wording: Wording, events: np.ndarray, stems: Stems, columns: np.
 
     repeated = pd.Series((sentences[wording.chunks] << 32) + columns).duplicated().to_numpy()
     gains = values_at(stems.worths, owners[wording.chunks], np.where(repeated, -1, columns))
-    strays = np.bincount(wording.chunks, (columns >= 0) & (gains < _STRAY_WORTH), len(owners))
+    strays = np.bincount(wording.chunks, (columns >= 0) * (1 - gains / _STRAY_WORTH).clip(min=0), len(owners))
     tagged, shouted = wording.has(r"^\W?[#@]"), wording.has(r"^\PL*\p{Lu}{5}")
     worth = total(np.bincount(wording.chunks, gains, len(owners)) * np.where(tagged, 0.7, 1))
-    personal = total(wording.has(rf"(?i)^\W?({_CHATTY})\W*$")) > 0
+    personal = total(wording.has(rf"(?i)^\W?({_CHATTY})\W*$|\?\W*$")) > 0
     # A name reads best as a plain statement of about eight words.
-    flaws = total(0.3 * wording.has(r"[!?]\W*$") + 0.15 * wording.has(r"^@|\pL/\pL+/") + 0.05 * (tagged | shouted))
-    flaws += 0.6 * personal + 0.15 * wording.has(r"^\PL*\p{Ll}")[starts] + 0.1 * total(strays)
-    flaws += 0.02 * (ends - starts) + 0.12 * (6 - ends + starts).clip(min=0)
+    flaws = total(0.3 * wording.has(r"!\W*$") + 0.15 * wording.has(r"^@|\pL/\pL+/") + 0.05 * (tagged | shouted))
+    flaws += 0.6 * personal + 0.15 * wording.has(r"^\PL*\p{Ll}")[starts] + 0.2 * total(strays)
+    flaws += 0.1 * (content[starts] == 0) + 0.02 * (ends - starts) + 0.12 * (6 - ends + starts).clip(min=0)
     flaws += 0.1 * (total(pauses) - pauses[ends - 1]) + 0.1 * (total(dashes) - dashes[ends - 1])
     flaws += 0.25 * (total(wording.has('["“”«»]')) % 2) + 0.12 * wording.has(",$")[ends - 1]
-    best = np.flatnonzero(ranks_within(owners[starts], (worth + 1e-3) * np.exp(-flaws)) == 0)
+    scores = (worth + 1e-3) * np.exp(-flaws) * copies[wording.rows[starts]].clip(min=1) ** _COPIES
+    best = best_within(owners[starts], scores)
 
     plain, quoted = best[~personal[best]], np.zeros(len(owners), bool)
     quoted[spread(starts[plain], ends[plain])[1]] = True
@@ -82,11 +86,23 @@ def best_quotes(wording: Wording, events: np.ndarray, stems: Stems, columns: np.
     return Quotes(owners[starts], texts, wording.rows[starts], pairs >> 32, pairs & 0xFFFFFFFF)
 
 
+def backing_of(quotes: np.ndarray, worths: np.ndarray, count: int) -> np.ndarray:
+    """How far the posts say what each of `count` quotes says about its subject, from the `worths` of its stems.
+
+    It is the mean worth of all but its best two. The mean is geometric, so that the other words cannot make
+    up for a detail that few posts have.
+    """
+    claim = ranks_within(quotes, worths) >= _SUBJECT_STEMS
+    sizes = np.bincount(quotes[claim], minlength=count)
+    logs = np.bincount(quotes[claim], np.log(worths[claim].clip(min=_LEAST_WORTH)), count)
+    return np.exp(logs / sizes.clip(min=1)) * (sizes > 0)
+
+
 def _statements(
     wording: Wording, content: np.ndarray, pauses: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each chunk's sentence. Then the start and end of every few clauses in a row that can stand alone."""
-    stops, marks = wording.has(r"[.!?。][\"'”»)]*$") & ~wording.has(_SHORTENED), ~wording.has(r"[\pL\pN]")
+    stops, marks = wording.has(r"[.!?。][\"'”»)]*$") & ~wording.has(SHORTENED), ~wording.has(r"[\pL\pN]")
     closes = stops | wording.has(r"\|") | (np.diff(wording.rows, append=-1) != 0)
     sentences = closes.cumsum() - closes
     limits = np.append(0, np.flatnonzero(closes | pauses) + 1)
@@ -102,6 +118,9 @@ def _statements(
     # A comma starts nothing, and ends nothing before a word such as "which". Chinese has one for a stop.
     commas = wording.has(",$") & ~unspaced & ~closes & ~np.roll(marks, -1)
     whole &= ~np.roll(commas, 1)[starts] & ~(commas & ~np.roll(content, -1))[ends - 1]
+    whole &= ~commas[ends - 1] | (totals(commas, starts, ends) == 1)
+    # A dash before a number or a small letter often stands for a verb.
+    whole &= ~(wording.has(_DASH) & np.roll(wording.has(r"^\PL*\p{Ll}|^\pN"), -1) & ~closes)[ends - 1]
     return sentences, starts[whole], ends[whole]
 
 
@@ -113,4 +132,4 @@ def _tidy(texts: pa.Array) -> pa.Array:
         if lone.any():
             bare = pc.replace_substring(pc.replace_substring(texts, opening, ""), closing, "")
             texts = pc.if_else(lone, bare, texts)
-    return pc.utf8_trim(texts, _EDGE)
+    return capitalised(pc.utf8_trim(texts, _EDGE))

@@ -12,7 +12,7 @@ from hmg.blocks import Block
 from hmg.lists import flatten, gather, joined, lists_by_row
 from hmg.matrices import ranks_within, row_numbers
 from hmg.pipeline.levels import DEVELOPMENT, EVENT, Level
-from hmg.pipeline.naming import offers
+from hmg.pipeline.offers import offers
 from hmg.pipeline.overlap import Overlap, overlaps
 from hmg.pipeline.peaks import ticks_of
 from hmg.pipeline.quotes import typical_posts
@@ -88,14 +88,14 @@ def _wording(
     columns |= {"entity_weight": entity.cosine, "word_weight": found["keywords"].cosine}
     columns["user_weight"] = found["users"].cosine
 
-    read = posts[["text", "tags"]].iloc[typical].reset_index(drop=True)
-    offered = offers(read, members[typical], stems)
-    rows = np.where(offered.row.notna(), offered.row, np.unique(members[typical], return_index=True)[1]).astype(int)
-    headline = text_or_tags(read.iloc[rows].reset_index(drop=True)).str[:READ_CHARACTERS]
+    offered = offers(posts, members, typical, stems)
+    most_typical = typical[np.unique(members[typical], return_index=True)[1]]
+    rows = np.where(offered.row.notna(), offered.row, most_typical).astype(int)
+    headline = text_or_tags(posts[["text", "tags"]].iloc[rows].reset_index(drop=True)).str[:READ_CHARACTERS]
     keywords = joined(pd.Series(columns["keywords"]).list[:NAME_KEYWORDS], ", ")
     name = offered.quote.fillna(keywords.mask(keywords == "", headline).str[:NAME_CHARACTERS])
-    ids = posts.id.iloc[typical[rows]].array
-    return columns | {"name": name, "stems": offered.stems, "headline": headline, "headline_id": ids}
+    columns |= {"name": name, "headline": headline, "headline_id": posts.id.iloc[rows].array}
+    return columns | {"stems": offered.stems, "phrases": offered.phrases}
 
 
 def _terms(posts: pd.DataFrame, found: dict[str, Overlap], typical: np.ndarray, count: int) -> dict[str, Any]:

@@ -36,10 +36,11 @@ def scrambled(numbers: np.ndarray) -> np.ndarray:
 @dataclass(frozen=True)
 class Stems:
     stems: pa.Array
-    terms: pa.Array  # The words of the posts.
-    of_term: np.ndarray  # Each term's place in `stems`.
+    words: Overlap
+    of_term: np.ndarray  # Each word's place in `stems`.
     held: sparse.csr_array  # (posts, stems): 1 where the post holds the stem.
-    originals: np.ndarray  # Whether each post is the first in its event with its stems.
+    copies: np.ndarray  # For the first post of an event with just these stems, how many have them. Else 0.
+    shares: sparse.csr_array  # (events, stems): of its posts, with copies counted for less.
     worths: sparse.csr_array  # (events, stems), from 0 to 1.
     habitual: sparse.csr_array  # (events, stems): 1 where its authors add the stem to all they post.
 
@@ -66,30 +67,34 @@ class Stems:
         counts.sort_indices()
         events, columns, inside = row_numbers(counts), counts.indices, members >= 0
         sizes = np.bincount(members[inside], weights[inside])[events]
+        shares = counts.data / sizes
         everywhere = np.bincount(held.indices, weighed.data)[columns]
         elsewhere = (everywhere - counts.data) / (weights.sum() - sizes + 1)
         habits = values_at(_habits(held, members, authors, weights), events, columns) / counts.data
-        worths = counts.data / sizes - _MARGIN * np.maximum(elsewhere, habits)
+        worths = shares - _MARGIN * np.maximum(elsewhere, habits)
         if parents is not None:
             homes = np.zeros(counts.shape[0], np.int64)
             homes[members[inside]] = parents[inside]
             others = values_at(membership(parents) @ weighed, homes[events], columns) - counts.data
             in_event = others / (np.bincount(parents, weights)[homes[events]] - sizes + 1)
-            own = (counts.data / sizes - _MARGIN * in_event).clip(min=0)
+            own = (shares - _MARGIN * in_event).clip(min=0)
             worths = np.minimum(worths, own + _SHARED_WITH_EVENT * (worths - own))
 
         def where(values: np.ndarray) -> sparse.csr_array:
             matrix = sparse.csr_array((values.astype(np.float32), columns, counts.indptr), counts.shape)
             return keep_values(matrix, values > 0)
 
-        originals = np.diff(np.maximum.accumulate(texts), prepend=-1) > 0
+        copies = np.bincount(texts)[texts] * (np.diff(np.maximum.accumulate(texts), prepend=-1) > 0)
         habitual = where(habits > np.maximum(0.5, 1.5 * elsewhere))
-        return cls(coded.dictionary, words.terms, of_term, held, originals, where(worths), habitual)
+        return cls(coded.dictionary, words, of_term, held, copies, where(shares), where(worths), habitual)
 
-    def columns_of(self, wording: Wording) -> np.ndarray:
-        """For each word of `wording`, its place in `stems`, or -1 if extraction drops it as a stop word."""
-        terms = pc.index_in(wording.folded, self.terms).fill_null(-1).to_numpy()
-        return np.append(self.of_term, -1)[terms][wording.words]
+    def columns_of(self, wording: Wording, rows: np.ndarray) -> np.ndarray:
+        """For each word in the `wording` of these `rows`, its place in `stems`, or -1 for a stop word."""
+        terms = pc.index_in(wording.folded, self.words.terms).fill_null(-1).to_numpy()
+        columns = np.append(self.of_term, -1)[terms][wording.words]
+        # A stop word in this post's language may be a term of some post in another.
+        held = values_at(self.words.held, rows[wording.rows[wording.chunks]], terms[wording.words]) > 0
+        return np.where(held, columns, -1)
 
 
 def values_at(matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

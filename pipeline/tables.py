@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from hmg.blocks import Block
 from hmg.lists import flatten, to_arrow
-from hmg.matrices import ranks_within
+from hmg.matrices import best_within
 from hmg.pipeline.levels import DEVELOPMENT, EVENT, Level, event_of
 from hmg.pipeline.naming import names_of
 from hmg.pipeline.peaks import peaks_of
@@ -41,8 +41,7 @@ def events_of(sightings: pd.DataFrame, level: Level = EVENT) -> pd.DataFrame:
     posts = np.bincount(owners, sightings.posts).astype(np.int64)
 
     def where_most(weights: np.ndarray | pd.Series, *columns: str) -> dict[str, pd.Series]:
-        rows = np.flatnonzero(ranks_within(owners, np.asarray(weights)) == 0)
-        rows = rows[np.argsort(owners[rows])]
+        rows = best_within(owners, np.asarray(weights))
         return {name: pd.Series(sightings[name].array.take(rows)) for name in columns}
 
     by_event, turn = sightings.groupby(owners), np.arange(len(sightings)) + 1
@@ -90,10 +89,8 @@ def central_sightings(sightings: pd.DataFrame, level: Level) -> pd.DataFrame:
     codes = pc.utf8_lower(keywords).dictionary_encode().indices.to_numpy()
     terms = pd.factorize((owners[rows] << 32) + codes)[0]
     agreement = np.bincount(rows, shares**0.5 * np.bincount(terms, shares * posts[rows])[terms], len(posts))
-    best = np.flatnonzero(ranks_within(owners, (1 + agreement) * posts**0.3) == 0)
-    best = best[np.argsort(owners[best])]
-    central = sightings.iloc[best].assign(name=names_of(sightings, owners, best).array)
-    return central.set_axis(level.ids(numbers.to_numpy()))
+    best, names = names_of(sightings, owners, (1 + agreement) * posts**0.3)
+    return sightings.iloc[best].assign(name=names.array).set_axis(level.ids(numbers.to_numpy()))
 
 
 def _authors(sightings: pd.DataFrame, owners: np.ndarray, count: int) -> np.ndarray:

@@ -15,6 +15,7 @@ from hmg.tokens import clean
 NAME_CHARACTERS = 80
 READ_CHARACTERS = 500
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+SHORTENED = r"(?i)^\W*(\pL|(\pL\.)+\pL|mrs?|ms|dr|st|jr|vs?|no|gov|sen|rep|gen|lt|sgt|mt|mme|inc|corp|dept)\.$"
 
 # Each is replaced by a bar, which no name crosses.
 _ASIDES = "|".join(
@@ -97,7 +98,7 @@ def without_asides(texts: pd.Series) -> pd.Series:
     marked = pc.replace_substring_regex(read, r"[\r\n]+|(?:^|\s)(https?://)", r" | \1")
     plain = to_arrow(clean(pd.Series(marked, dtype="str")))
     for pattern, replacement in [
-        (r"__+|\([^)]{0,30}\)", ""),
+        (r"__+|\x{200b}|\([^)]{0,30}\)", ""),
         (r" -(\p{Lu})", r" - \1"),
         (_ASIDES, " | "),
         (rf"(。|{UNSPACED}[,:!?、])|\s+", r"\1 "),
@@ -107,6 +108,13 @@ def without_asides(texts: pd.Series) -> pd.Series:
     ]:
         plain = pc.replace_substring_regex(plain, pattern, replacement)
     return pd.Series(plain, dtype="str")
+
+
+def capitalised(names: pa.Array) -> pa.Array:
+    """With a capital to start each, unless its first word has one within, as "iPad" does."""
+    first, rest = pc.utf8_slice_codeunits(names, 0, 1), pc.utf8_slice_codeunits(names, 1)
+    raised = pc.binary_join_element_wise(pc.utf8_upper(first), rest, "")
+    return pc.if_else(pc.match_substring_regex(names, r"^\pL*\p{Lu}"), names, raised)
 
 
 def spellings(posts: pd.DataFrame, terms: pa.Array) -> pa.Array:
