@@ -33,9 +33,7 @@ def flatten(column: pd.Series) -> tuple[np.ndarray, pa.Array]:
 
 def gather(rows: np.ndarray, values: pa.Array, length: int) -> pd.arrays.ArrowExtensionArray:
     """Undo `flatten`: `length` lists, each with its values in the order given."""
-    offsets = np.concatenate([[0], np.bincount(rows, minlength=length).cumsum()]).astype(np.int32)
-    ordered = values.take(np.argsort(rows, kind="stable")).cast(pa.string())
-    return pd.arrays.ArrowExtensionArray(pa.ListArray.from_arrays(offsets, ordered))
+    return lists_by_row(rows, values.take(np.argsort(rows, kind="stable")).cast(pa.string()), length)
 
 
 def lists_by_row(rows: np.ndarray, values: np.ndarray | pa.Array, length: int) -> pd.arrays.ArrowExtensionArray:
@@ -47,6 +45,11 @@ def lists_by_row(rows: np.ndarray, values: np.ndarray | pa.Array, length: int) -
 def split_on_space(texts: pd.Series) -> tuple[np.ndarray, pa.Array]:
     """Return the row number and the value of every run of characters between spaces."""
     return flatten(pd.Series(pd.arrays.ArrowExtensionArray(pc.utf8_split_whitespace(pa.array(texts)))))
+
+
+def matches(texts: pa.Array, pattern: str) -> np.ndarray:
+    """Whether each text holds an RE2 `pattern`."""
+    return pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
 
 
 def joined(lists: pd.Series, separator: str = "\x1f") -> pd.Series:

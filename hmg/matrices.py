@@ -116,6 +116,28 @@ def best_within(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
     return best[np.argsort(keys[best])]
 
 
+def spread(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For every position from a start up to its end: the number of that span, and the position."""
+    counts = ends - starts
+    spans = np.repeat(np.arange(len(starts)), counts)
+    return spans, (ends - counts.cumsum())[spans] + np.arange(len(spans))
+
+
+def totals(values: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """The sum of `values` from each start up to its end."""
+    running = np.concatenate([np.zeros(1, values.dtype), values]).cumsum()
+    return running[ends] - running[starts]
+
+
+def values_at(matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """The matrix's value for each row and column, and 0 where either is -1."""
+    known, values = np.flatnonzero((rows >= 0) & (columns >= 0)), np.zeros(len(rows))
+    if len(known) and matrix.nnz:
+        matrix.sum_duplicates()  # In order, a row is searched by halves.
+        values[known] = matrix[rows[known], columns[known]]
+    return values
+
+
 def keep_values(matrix: sparse.csr_array, keep: np.ndarray) -> sparse.csr_array:
     """Drop the stored values where `keep` is false."""
     indptr = np.concatenate([[0], keep.cumsum()])[matrix.indptr].astype(matrix.indices.dtype)

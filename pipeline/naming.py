@@ -11,13 +11,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hmg.lists import lists_by_row, to_arrow
+from hmg.lists import lists_by_row, matches, to_arrow
 from hmg.matrices import best_within, ranks_within
-from hmg.pipeline.offers import PHRASES, STEMS
-from hmg.pipeline.quotes import MIN_BACKING, backing_of
 from hmg.pipeline.wording import NAME_CHARACTERS, UNSPACED, capitalised
 
+STEMS = pa.struct({"stem": pa.string(), "share": pa.float32(), "worth": pa.float32(), "quoted": pa.bool_()})
+PHRASES = pa.struct({"text": pa.string(), "full_name": pa.bool_(), "stems": pa.list_(pa.string())})
 MAX_PHRASES = 3
+MIN_BACKING = 0.2  # From here on, a quote speaks for its event.
+_SUBJECT_STEMS = 2  # Such as a first and a last name, which any remark about that person holds.
+_LEAST_WORTH = 0.01
 _MIN_POSTS = 0.25  # Of the main sighting's posts. The wording of a smaller one is too much a matter of chance.
 _MIN_SAID = 0.8  # A quote's stems are worth this much of the event's best `MAX_PHRASES` stems.
 _MIN_BALANCE = 0.35  # A phrase's rarest stem has this much of the share of its commonest, or it is too narrow.
@@ -51,8 +54,7 @@ class _Sum:
     def unspaced_events(self) -> np.ndarray:
         """Those whose best stem is in a script without spaces, where there is no telling phrases apart."""
         best = self.terms.to_numpy()[self.ranks == 0]
-        found = pc.match_substring_regex(self.stems.take(best & 0xFFFFFFFF), UNSPACED)
-        return best[found.to_numpy(zero_copy_only=False)] >> 32
+        return best[matches(self.stems.take(best & 0xFFFFFFFF), UNSPACED)] >> 32
 
 
 def names_of(sightings: pd.DataFrame, owners: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, pd.Series]:
@@ -88,6 +90,18 @@ def names_of(sightings: pd.DataFrame, owners: np.ndarray, weights: np.ndarray) -
     return rows, pd.Series(names, dtype="str")
 
 
+def backing_of(quotes: np.ndarray, worths: np.ndarray, count: int) -> np.ndarray:
+    """How far the posts say what each of `count` quotes says about its subject, from its stems' `worths`.
+
+    It is the mean worth of all but its best two. The mean is geometric, so that the other words cannot make
+    up for a detail that few posts have.
+    """
+    claim = ranks_within(quotes, worths) >= _SUBJECT_STEMS
+    sizes = np.bincount(quotes[claim], minlength=count)
+    logs = np.bincount(quotes[claim], np.log(worths[claim].clip(min=_LEAST_WORTH)), count)
+    return np.exp(logs / sizes.clip(min=1)) * (sizes > 0)
+
+
 def _key_phrases(lists: pa.Array, owners: np.ndarray, large: np.ndarray, summed: _Sum, count: int) -> pa.Array:
     """Per event, its best few phrases in one line, with no stem twice. It is empty if there are none.
 
@@ -102,7 +116,7 @@ def _key_phrases(lists: pa.Array, owners: np.ndarray, large: np.ndarray, summed:
     def most(values: np.ndarray) -> np.ndarray:
         return values[terms[best_within(holders, values[terms])]]
 
-    capitals = pc.match_substring_regex(texts, r"^\p{Lu}").to_numpy(zero_copy_only=False)
+    capitals = pc.utf8_is_upper(pc.utf8_slice_codeunits(texts, 0, 1)).to_numpy(zero_copy_only=False)
     named = np.bincount(terms, (capitals & (sizes == 1))[holders], len(summed.worths)) > 0
     worths = most(summed.worths * np.where(named, _CAPITALS, 1))
     balanced = 1 - most(1 - summed.shares) >= _MIN_BALANCE * most(summed.shares)

@@ -1,50 +1,87 @@
 """What one block offers towards the name of each event: a quote, key phrases, and the worth of their stems."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from hmg.lists import flatten, gather, joined, lists_by_row
-from hmg.matrices import ranks_within, row_numbers
-from hmg.pipeline.phrases import key_phrases
-from hmg.pipeline.quotes import MIN_BACKING, backing_of, best_quotes
-from hmg.pipeline.stems import Stems, values_at
-from hmg.pipeline.wording import UNSPACED, Wording, without_asides
+from hmg.lists import flatten, gather, joined, lists_by_row, matches
+from hmg.matrices import row_numbers, top_per_row, values_at
+from hmg.pipeline.asides import without_asides
+from hmg.pipeline.keywords import PHRASED, term_columns, top_terms
+from hmg.pipeline.naming import MIN_BACKING, PHRASES, STEMS, backing_of
+from hmg.pipeline.overlap import Overlap
+from hmg.pipeline.phrases import Phrases, key_phrases
+from hmg.pipeline.quotes import best_quotes, typical_posts
+from hmg.pipeline.stems import Stems
+from hmg.pipeline.wording import NAME_CHARACTERS, READ_CHARACTERS, UNSPACED, Wording
+from hmg.posts import text_or_tags
 
-STEMS = pa.struct({"stem": pa.string(), "share": pa.float32(), "worth": pa.float32(), "quoted": pa.bool_()})
-PHRASES = pa.struct({"text": pa.string(), "full_name": pa.bool_(), "stems": pa.list_(pa.string())})
 OFFERED_STEMS = 12
+NAME_KEYWORDS = 3
 
 
-def offers(posts: pd.DataFrame, members: np.ndarray, typical: np.ndarray, stems: Stems) -> pd.DataFrame:
-    """A row per event, from the `typical` rows of `posts`. `members` numbers each post's event from 0.
+def offers(posts: pd.DataFrame, members: np.ndarray, found: dict[str, Overlap], stems: Stems) -> dict[str, Any]:
+    """The columns of sightings that word each event. `members` numbers each post's event from 0.
 
-    `quote` and its `row` in `posts` are null if no statement comes near to speaking for the event.
+    `name` is the quote, or some keywords if no statement comes near to speaking for the event.
     `phrases` lists the ways to word its best stems, and `stems` those and all that the wordings hold.
     """
-    count, events = stems.worths.shape[0], members[typical]
-    posts = posts[["text", "tags"]].iloc[typical].reset_index(drop=True)
+    typical = typical_posts(posts.text, members, stems)
+    read, events = posts[["id", "text", "tags"]].iloc[typical].reset_index(drop=True), members[typical]
     # Photos often say what they show only in their tags.
-    tags = joined(pd.Series(gather(*flatten(posts.tags), len(posts))), " | ")
-    wording = Wording.of(without_asides(posts.text) + " | " + tags)
+    tags = joined(pd.Series(gather(*flatten(read.tags), len(read))), " | ")
+    wording = Wording.of(without_asides(read.text) + " | " + tags)
     columns = stems.columns_of(wording, typical)
 
+    tops, leading = top_terms(found, stems), top_per_row(stems.worths, OFFERED_STEMS)
+    best = (row_numbers(leading) << 32) + leading.indices
+    listed = [(tops[kind].events << 32) + stems.columns_of_terms(tops[kind].terms) for kind in PHRASED]
+    phrases = key_phrases(wording, events, columns, np.concatenate([best, *listed]))
+    terms = term_columns(posts, found, tops, stems, phrases)
+
     quotes = best_quotes(wording, events, stems.copies[typical], columns, stems)
-    backing = backing_of(quotes.stem_events, values_at(stems.worths, quotes.stem_events, quotes.stem_columns), count)
-    unspaced = pc.match_substring_regex(quotes.texts, UNSPACED).to_numpy(zero_copy_only=False)
-    table = pd.DataFrame({"quote": pd.array(quotes.texts, dtype="str"), "row": typical[quotes.rows]}, quotes.events)
-    table = table[(backing[quotes.events] >= MIN_BACKING / 2) | unspaced].reindex(range(count))
-    quoted = ((quotes.stem_events << 32) + quotes.stem_columns)[table.row.notna().to_numpy()[quotes.stem_events]]
+    worths = values_at(stems.worths, quotes.pairs >> 32, quotes.pairs & 0xFFFFFFFF)
+    backing = backing_of(quotes.pairs >> 32, worths, leading.shape[0])[quotes.events]
+    near = (backing >= MIN_BACKING / 2) | matches(quotes.texts, UNSPACED)
+    rows = np.unique(events, return_index=True)[1]
+    rows[quotes.events[near]] = quotes.rows[near]
+    read = read.iloc[rows].reset_index(drop=True)
+    headlines = text_or_tags(read).str[:READ_CHARACTERS]
+    names = _stand_ins(pd.Series(terms["keywords"]), headlines)
+    names[quotes.events[near]] = quotes.texts.filter(near).to_pylist()
+    return terms | {
+        "name": pd.array(names, dtype="str"),
+        "headline": headlines.array,
+        "headline_id": read.id.array,
+        **_evidence(stems, best, quotes.pairs[np.isin(quotes.pairs >> 32, quotes.events[near])], phrases),
+    }
 
-    owners = row_numbers(stems.worths).astype(np.int64)
-    best = ((owners << 32) + stems.worths.indices)[ranks_within(owners, stems.worths.data) < OFFERED_STEMS]
-    phrases = key_phrases(wording, events, columns, best)
-    within = pa.ListArray.from_arrays(phrases.offsets, stems.stems.take(phrases.columns))
-    worded = pa.StructArray.from_arrays([phrases.texts, phrases.full_names, within], fields=PHRASES)
 
-    phrased = (np.repeat(phrases.events, np.diff(phrases.offsets)) << 32) + phrases.columns
-    pairs = np.unique(np.concatenate([best, quoted, phrased]))
-    figures = (values_at(each, pairs >> 32, pairs & 0xFFFFFFFF).astype(np.float32) for each in (stems.shares, stems.worths))
-    listed = pa.StructArray.from_arrays([stems.stems.take(pairs & 0xFFFFFFFF), *figures, np.isin(pairs, quoted)], fields=STEMS)
-    return table.assign(stems=lists_by_row(pairs >> 32, listed, count), phrases=lists_by_row(phrases.events, worded, count))
+def _stand_ins(keywords: pd.Series, headlines: pd.Series) -> np.ndarray:
+    """The first keywords, or without any the start of the headline, cut at a space if it is too long."""
+    names = joined(keywords.list[:NAME_KEYWORDS], ", ")
+    names = names.mask(names == "", headlines)
+    cut = names.str[:NAME_CHARACTERS].str.replace(r",? \S*$", "", regex=True)
+    return names.mask(names.str.len() > NAME_CHARACTERS, cut).to_numpy(object, copy=True)
+
+
+def _evidence(stems: Stems, best: np.ndarray, quoted: np.ndarray, phrases: Phrases) -> dict[str, Any]:
+    """The phrases around the `best` stems, and the figures of those, theirs and the `quoted` ones.
+
+    Both hold pairs of an event and a stem, as `(event << 32) + column`.
+    """
+    count, phrased = stems.worths.shape[0], (phrases.events[phrases.holders] << 32) + phrases.columns
+    offered = np.bincount(phrases.holders, phrases.usual & np.isin(phrased, best)) > 0
+    within = lists_by_row(phrases.holders, stems.stems.take(phrases.columns), len(offered))
+    worded = pa.StructArray.from_arrays([phrases.texts, phrases.full_names, pa.array(within)], fields=PHRASES)
+
+    pairs = np.unique(np.concatenate([best, quoted, phrased[offered[phrases.holders]]]))
+    events, columns = pairs >> 32, pairs & 0xFFFFFFFF
+    figures = (values_at(each, events, columns).astype(np.float32) for each in (stems.shares, stems.worths))
+    fields = [stems.stems.take(columns), *figures, np.isin(pairs, quoted)]
+    return {
+        "stems": lists_by_row(events, pa.StructArray.from_arrays(fields, fields=STEMS), count),
+        "phrases": lists_by_row(phrases.events[offered], worded.filter(offered), count),
+    }

@@ -3,19 +3,18 @@
 Developments are described in the same way, and take the place of events here.
 """
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
 from hmg.lists import flatten, to_arrow
 from hmg.matrices import keep_values, membership, ranks_within, row_numbers, squared_norms, unit_rows
 from hmg.relations import accounts
 
-TOP_TERMS = 8
 MIN_SHARE = 0.025  # A term in fewer of an event's posts says nothing about it.
 MIN_LIFT = 1.5  # A development's own terms are this much commoner in it than in the rest of its event.
 
@@ -25,8 +24,7 @@ class Top:
     """A row per event and term, each event's most distinctive first."""
 
     events: np.ndarray
-    ranks: np.ndarray
-    columns: np.ndarray
+    terms: pa.Array
     shares: np.ndarray  # Of the event's posts that hold the term.
 
 
@@ -68,23 +66,18 @@ class Overlap:
         own = shares.data >= MIN_LIFT * elsewhere
         return cls(coded.dictionary, held, keep_values(shares, own), -np.log(elsewhere[own]), cosine)
 
-    @cached_property
-    def top(self) -> Top:
+    def top(self, count: int, allowed: np.ndarray | bool = True) -> Top:
+        """Up to `count` terms per event, of the stored shares that are `allowed`."""
         events, shares = row_numbers(self.shares), self.shares.data
-        ranks = ranks_within(events, shares * self.rarity**0.5)
-        kept = np.flatnonzero((ranks < TOP_TERMS) & (shares >= MIN_SHARE))
-        kept = kept[np.argsort(events[kept] * TOP_TERMS + ranks[kept])]
-        return Top(events[kept], ranks[kept], self.shares.indices[kept], shares[kept])
+        kept = np.flatnonzero((shares >= MIN_SHARE) & allowed)
+        ranks = ranks_within(events[kept], shares[kept] * self.rarity[kept] ** 0.5)
+        kept = kept[ranks < count][np.argsort((events[kept] * count + ranks)[ranks < count])]
+        return Top(events[kept], self.terms.take(self.shares.indices[kept]), shares[kept])
 
-    def without(self, dropped: np.ndarray) -> "Overlap":
-        """The same, less the stored shares that are marked as `dropped`."""
-        return replace(self, shares=keep_values(self.shares, ~dropped), rarity=self.rarity[~dropped])
-
-    def holders(self, columns: np.ndarray) -> np.ndarray:
-        """For each of the terms, a post that holds it."""
-        last = np.zeros(self.held.shape[1], np.int64)
-        np.maximum.at(last, self.held.indices, row_numbers(self.held))
-        return last[columns]
+    def holders(self, terms: pa.Array) -> np.ndarray:
+        """For each of the terms, the first and the last post that hold it."""
+        columns, by_term = pc.index_in(terms, self.terms).to_numpy(), self.held.tocsc()
+        return by_term.indices[np.append(by_term.indptr[columns], by_term.indptr[columns + 1] - 1)]
 
 
 def _shares_elsewhere(

@@ -10,18 +10,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hmg.matrices import best_within, ranks_within, row_numbers
-from hmg.pipeline.stems import Stems, values_at
-from hmg.pipeline.wording import NAME_CHARACTERS, SHORTENED, UNSPACED, Wording, capitalised, spread, totals
+from hmg.matrices import best_within, ranks_within, row_numbers, spread, totals, values_at
+from hmg.pipeline.stems import Stems
+from hmg.pipeline.wording import NAME_CHARACTERS, Wording, capitalised
 
 MAX_TYPICAL = 100
-MIN_BACKING = 0.2  # From here on, a quote speaks for its event.
-_SUBJECT_STEMS = 2  # Such as a first and a last name, which any remark about that person holds.
-_LEAST_WORTH = 0.01
 _MAX_CLAUSES = 3
 _COPIES = 0.05  # The power of its number of copies by which a wording is preferred.
 _STRAY_WORTH = 0.2  # The further a word is below this worth, the more it is one post's own detail.
-_CHATTY = r"i|i'\pL+|im|my|me|we|you|you'\pL+|your|lol|omg|wow|apparently|je|j'\pL+|moi|tu|vous|mdr|yo|ich"
+_CHATTY = r"i|i'\w+|im|my|me|we|you|you'\w+|your|lol|omg|wow|apparently|je|j'\S+|moi|tu|vous|mdr|yo|ich"
 _DASH = r"^[-–—/]+$"
 _EDGE = " .,:;!|-–—/*_~。、"
 
@@ -33,8 +30,7 @@ class Quotes:
     events: np.ndarray
     texts: pa.Array
     rows: np.ndarray  # Of the text that each is from.
-    stem_events: np.ndarray  # With `stem_columns`, the distinct stems of each that is no question or personal remark.
-    stem_columns: np.ndarray
+    pairs: np.ndarray  # Their stems, as `(event << 32) + column`. A question or a personal remark has none.
 
 
 def typical_posts(texts: pd.Series, members: np.ndarray, stems: Stems) -> np.ndarray:
@@ -66,12 +62,12 @@ def best_quotes(wording: Wording, events: np.ndarray, copies: np.ndarray, column
     repeated = pd.Series((sentences[wording.chunks] << 32) + columns).duplicated().to_numpy()
     gains = values_at(stems.worths, owners[wording.chunks], np.where(repeated, -1, columns))
     strays = np.bincount(wording.chunks, (columns >= 0) * (1 - gains / _STRAY_WORTH).clip(min=0), len(owners))
-    tagged, shouted = wording.has(r"^\W?[#@]"), wording.has(r"^\PL*\p{Lu}{5}")
+    tagged, shouted = wording.has(r"^\W?[#@]"), wording.has("^[^Aaou]*A{5}")
     worth = total(np.bincount(wording.chunks, gains, len(owners)) * np.where(tagged, 0.7, 1))
-    personal = total(wording.has(rf"(?i)^\W?({_CHATTY})\W*$|\?\W*$")) > 0
+    personal = total(wording.says(rf"(?i)^[\"'(“]?({_CHATTY})[[:punct:]]*$") | wording.has(r"\?\W*$")) > 0
     # A name reads best as a plain statement of about eight words.
-    flaws = total(0.3 * wording.has(r"!\W*$") + 0.15 * wording.has(r"^@|\pL/\pL+/") + 0.05 * (tagged | shouted))
-    flaws += 0.6 * personal + 0.15 * wording.has(r"^\PL*\p{Ll}")[starts] + 0.2 * total(strays)
+    flaws = total(0.3 * wording.has(r"!\W*$") + 0.15 * wording.has("^@|[Aa]/[Aa]+/") + 0.05 * (tagged | shouted))
+    flaws += 0.6 * personal + 0.15 * wording.has("^[^Aaou]*a")[starts] + 0.2 * total(strays)
     flaws += 0.1 * (content[starts] == 0) + 0.02 * (ends - starts) + 0.12 * (6 - ends + starts).clip(min=0)
     flaws += 0.1 * (total(pauses) - pauses[ends - 1]) + 0.1 * (total(dashes) - dashes[ends - 1])
     flaws += 0.25 * (total(wording.has('["“”«»]')) % 2) + 0.12 * wording.has(",$")[ends - 1]
@@ -83,44 +79,31 @@ def best_quotes(wording: Wording, events: np.ndarray, copies: np.ndarray, column
     pairs = np.unique(((owners[wording.chunks] << 32) + columns)[quoted[wording.chunks] & (columns >= 0)])
     starts, ends = starts[best], ends[best]
     texts = _tidy(wording.text_of(starts, ends))
-    return Quotes(owners[starts], texts, wording.rows[starts], pairs >> 32, pairs & 0xFFFFFFFF)
-
-
-def backing_of(quotes: np.ndarray, worths: np.ndarray, count: int) -> np.ndarray:
-    """How far the posts say what each of `count` quotes says about its subject, from the `worths` of its stems.
-
-    It is the mean worth of all but its best two. The mean is geometric, so that the other words cannot make
-    up for a detail that few posts have.
-    """
-    claim = ranks_within(quotes, worths) >= _SUBJECT_STEMS
-    sizes = np.bincount(quotes[claim], minlength=count)
-    logs = np.bincount(quotes[claim], np.log(worths[claim].clip(min=_LEAST_WORTH)), count)
-    return np.exp(logs / sizes.clip(min=1)) * (sizes > 0)
+    return Quotes(owners[starts], texts, wording.rows[starts], pairs)
 
 
 def _statements(
     wording: Wording, content: np.ndarray, pauses: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each chunk's sentence. Then the start and end of every few clauses in a row that can stand alone."""
-    stops, marks = wording.has(r"[.!?。][\"'”»)]*$") & ~wording.has(SHORTENED), ~wording.has(r"[\pL\pN]")
+    stops, marks = wording.has(r"[.!?。][\"'”»)]*$") & ~wording.shortened, ~wording.has("[Aaou9]")
     closes = stops | wording.has(r"\|") | (np.diff(wording.rows, append=-1) != 0)
     sentences = closes.cumsum() - closes
     limits = np.append(0, np.flatnonzero(closes | pauses) + 1)
     starts = np.concatenate([limits[:-count] for count in range(1, _MAX_CLAUSES + 1)])
     ends = np.concatenate([limits[count:] for count in range(1, _MAX_CLAUSES + 1)])
     lasts = np.maximum.accumulate(np.where(marks, 0, np.arange(len(marks))))[ends - 1]
-    lengths = pc.utf8_length(wording.distinct).to_numpy()[wording.codes] + 1
     whole = (sentences[starts] == sentences[ends - 1]) & (lasts >= starts) & ~marks[starts]
-    whole &= totals(lengths, starts, lasts + 1) <= NAME_CHARACTERS + 1
+    whole &= totals(wording.lengths + 1, starts, lasts + 1) <= NAME_CHARACTERS + 1
     # A stop word leads on to something, such as a hashtag that was dropped. So does an ellipsis.
-    unspaced = wording.has(UNSPACED)
-    whole &= (content | stops | unspaced | wording.has(r"\pN"))[lasts] & ~wording.has(r"\.\.\W*$")[lasts]
+    unspaced = wording.has("u")
+    whole &= (content | stops | unspaced | wording.has("9"))[lasts] & ~wording.has(r"\.\.\W*$")[lasts]
     # A comma starts nothing, and ends nothing before a word such as "which". Chinese has one for a stop.
     commas = wording.has(",$") & ~unspaced & ~closes & ~np.roll(marks, -1)
     whole &= ~np.roll(commas, 1)[starts] & ~(commas & ~np.roll(content, -1))[ends - 1]
     whole &= ~commas[ends - 1] | (totals(commas, starts, ends) == 1)
     # A dash before a number or a small letter often stands for a verb.
-    whole &= ~(wording.has(_DASH) & np.roll(wording.has(r"^\PL*\p{Ll}|^\pN"), -1) & ~closes)[ends - 1]
+    whole &= ~(wording.has(_DASH) & np.roll(wording.has("^[^Aaou]*a|^9"), -1) & ~closes)[ends - 1]
     return sentences, starts[whole], ends[whole]
 
 

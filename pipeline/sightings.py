@@ -6,24 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from hmg.blocks import Block
-from hmg.lists import flatten, gather, joined, lists_by_row
-from hmg.matrices import ranks_within, row_numbers
+from hmg.lists import flatten, lists_by_row
+from hmg.matrices import ranks_within
 from hmg.pipeline.levels import DEVELOPMENT, EVENT, Level
 from hmg.pipeline.offers import offers
 from hmg.pipeline.overlap import Overlap, overlaps
 from hmg.pipeline.peaks import ticks_of
-from hmg.pipeline.quotes import typical_posts
-from hmg.pipeline.stems import Stems, values_at
+from hmg.pipeline.stems import Stems
 from hmg.pipeline.tables import AUTHOR_HASHES
-from hmg.pipeline.wording import NAME_CHARACTERS, READ_CHARACTERS, spellings
-from hmg.posts import text_or_tags
 from hmg.relations import accounts
 from hmg.terms import hash_strings
 
-NAME_KEYWORDS = 4
 _CELL_DEGREES = 0.1
 
 
@@ -50,7 +45,7 @@ def sightings_of(
             "score": pd.Series(scores[inside], dtype=float).groupby(members[inside]).max(),
             "start": times.min(),
             "end": times.max(),
-            **_wording(posts, members, count, parents),
+            **_wording(posts, members, parents),
             **_volume(posts, members, count, level),
             **_authors(posts, members, count),
             **_place(posts, members, count),
@@ -74,43 +69,14 @@ def development_sightings(
     return sightings_of(part, developments[rows], scores[rows], gone, parents=pd.factorize(events[rows])[0])
 
 
-def _wording(
-    posts: pd.DataFrame, members: np.ndarray, count: int, parents: np.ndarray | None
-) -> dict[str, Any]:
+def _wording(posts: pd.DataFrame, members: np.ndarray, parents: np.ndarray | None) -> dict[str, Any]:
     found = overlaps(posts, members, parents)
     stems = Stems.of(found["keywords"], members, pd.factorize(accounts(posts))[0], parents)
-    shares = found["keywords"].shares
-    footers = values_at(stems.habitual, row_numbers(shares), stems.of_term[shares.indices]) > 0
-    found["keywords"] = found["keywords"].without(footers)
-    typical = typical_posts(posts.text, members, stems)
-    columns = _terms(posts, found, typical, count)
-    entity = Overlap.of(members, flatten(posts.entities), flatten(posts.hashtags))
-    columns |= {"entity_weight": entity.cosine, "word_weight": found["keywords"].cosine}
-    columns["user_weight"] = found["users"].cosine
-
-    offered = offers(posts, members, typical, stems)
-    most_typical = typical[np.unique(members[typical], return_index=True)[1]]
-    rows = np.where(offered.row.notna(), offered.row, most_typical).astype(int)
-    headline = text_or_tags(posts[["text", "tags"]].iloc[rows].reset_index(drop=True)).str[:READ_CHARACTERS]
-    keywords = joined(pd.Series(columns["keywords"]).list[:NAME_KEYWORDS], ", ")
-    name = offered.quote.fillna(keywords.mask(keywords == "", headline).str[:NAME_CHARACTERS])
-    columns |= {"name": name, "headline": headline, "headline_id": posts.id.iloc[rows].array}
-    return columns | {"stems": offered.stems, "phrases": offered.phrases}
-
-
-def _terms(posts: pd.DataFrame, found: dict[str, Overlap], typical: np.ndarray, count: int) -> dict[str, Any]:
-    """Each event's top terms of each kind, as the posts spell them, and the shares of posts that hold them."""
-    terms = {kind: overlap.terms.take(overlap.top.columns) for kind, overlap in found.items()}
-    written = [kind for kind in found if kind != "users"]
-    rows = np.unique(np.concatenate([typical, *(found[kind].holders(found[kind].top.columns) for kind in written)]))
-    folded = pc.unique(pa.concat_arrays([terms[kind] for kind in written]))
-    spelled = spellings(posts[["text", "tags"]].iloc[rows], folded)
-    terms |= {kind: spelled.take(pc.index_in(terms[kind], folded)) for kind in written}
-    columns: dict[str, Any] = {}
-    for kind, overlap in found.items():
-        columns[kind] = lists_by_row(overlap.top.events, terms[kind], count)
-        columns[f"{kind}_shares"] = lists_by_row(overlap.top.events, overlap.top.shares, count)
-    return columns
+    return offers(posts, members, found, stems) | {
+        "entity_weight": Overlap.of(members, flatten(posts.entities), flatten(posts.hashtags)).cosine,
+        "word_weight": found["keywords"].cosine,
+        "user_weight": found["users"].cosine,
+    }
 
 
 def _volume(posts: pd.DataFrame, members: np.ndarray, count: int, level: Level) -> dict[str, Any]:

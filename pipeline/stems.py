@@ -11,21 +11,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from hmg.matrices import keep_values, membership, row_numbers
+from hmg.matrices import keep_values, membership, row_numbers, totals, values_at
 from hmg.pipeline.overlap import Overlap
 from hmg.pipeline.wording import Wording
 
 _MARGIN = 1.25  # Times its expected share, a word is still worth nothing: a collection's keyword varies so.
 _SHARED_WITH_EVENT = 0.2  # What is left of a word's worth to a development if all its event uses the word.
 _HABIT_POSTS = 2  # Added to an author's other posts, so that one or two of them make no habit.
-# Up to six letters, less the vowels and "s" that endings in Latin and Cyrillic scripts mostly consist of.
-_STEM = r"^(\pL{4}\pL??\pL??)(?:[aeiousyаеиоуыэюяь]*)$"
+_ENDINGS = "aeiousyаеиоуыэюяь"  # What endings in the Latin and Cyrillic scripts mostly consist of.
 
 
 def stems_of(words: pa.Array) -> pa.Array:
-    """One stem for folded words such as "rocket" and "rockets". Words with digits stay whole."""
-    short = pc.if_else(pc.utf8_is_alpha(words), pc.utf8_slice_codeunits(words, 0, 6), words)
-    return pc.replace_substring_regex(short, _STEM, r"\1")
+    """Four to six letters, the same for folded words such as "rocket" and "rockets". Numbers stay whole."""
+    root, rest = pc.utf8_slice_codeunits(words, 0, 4), pc.utf8_slice_codeunits(words, 4, 6)
+    short = pc.binary_join_element_wise(root, pc.utf8_rtrim(rest, _ENDINGS), "")
+    return pc.if_else(pc.utf8_is_alpha(words), short, words)
 
 
 def scrambled(numbers: np.ndarray) -> np.ndarray:
@@ -42,7 +42,6 @@ class Stems:
     copies: np.ndarray  # For the first post of an event with just these stems, how many have them. Else 0.
     shares: sparse.csr_array  # (events, stems): of its posts, with copies counted for less.
     worths: sparse.csr_array  # (events, stems), from 0 to 1.
-    habitual: sparse.csr_array  # (events, stems): 1 where its authors add the stem to all they post.
 
     @classmethod
     def of(
@@ -57,8 +56,8 @@ class Stems:
         held = sparse.csr_array((words.held.data, of_term[words.held.indices], words.held.indptr), shape, copy=True)
         held.sum_duplicates()
         held.data[:] = 1
-        running = np.concatenate([np.zeros(1, np.uint64), scrambled(np.arange(shape[1]))[held.indices].cumsum()])
-        texts = pd.factorize(np.diff(running[held.indptr]) + scrambled(-3 - members))[0]
+        hashes = totals(scrambled(np.arange(shape[1]))[held.indices], held.indptr[:-1], held.indptr[1:])
+        texts = pd.factorize(hashes + scrambled(-3 - members))[0]
         # A remark that is reposted a hundred times counts as ten posts.
         weights = np.bincount(texts)[texts] ** -0.5
         weighed = sparse.csr_array((weights[row_numbers(held)], held.indices, held.indptr), shape)
@@ -85,8 +84,11 @@ class Stems:
             return keep_values(matrix, values > 0)
 
         copies = np.bincount(texts)[texts] * (np.diff(np.maximum.accumulate(texts), prepend=-1) > 0)
-        habitual = where(habits > np.maximum(0.5, 1.5 * elsewhere))
-        return cls(coded.dictionary, words, of_term, held, copies, where(shares), where(worths), habitual)
+        return cls(coded.dictionary, words, of_term, held, copies, where(shares), where(worths))
+
+    def columns_of_terms(self, terms: pa.Array) -> np.ndarray:
+        """For each folded term, its place in `stems`, or -1 if it is no word."""
+        return np.append(self.of_term, -1)[pc.index_in(terms, self.words.terms).fill_null(-1).to_numpy()]
 
     def columns_of(self, wording: Wording, rows: np.ndarray) -> np.ndarray:
         """For each word in the `wording` of these `rows`, its place in `stems`, or -1 for a stop word."""
@@ -95,15 +97,6 @@ class Stems:
         # A stop word in this post's language may be a term of some post in another.
         held = values_at(self.words.held, rows[wording.rows[wording.chunks]], terms[wording.words]) > 0
         return np.where(held, columns, -1)
-
-
-def values_at(matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """The matrix's value for each row and column, and 0 where either is -1."""
-    known, values = np.flatnonzero((rows >= 0) & (columns >= 0)), np.zeros(len(rows))
-    if len(known) and matrix.nnz:
-        matrix.sum_duplicates()  # In order, a row is searched by halves.
-        values[known] = matrix[rows[known], columns[known]]
-    return values
 
 
 def _habits(

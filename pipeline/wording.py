@@ -1,6 +1,10 @@
-"""Posts as names are taken from them: without links, bylines and markup, and cut into chunks and words."""
+"""Texts as names are taken from them: cut into chunks and words, with the shape of each chunk."""
 
+import re
+import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -8,30 +12,44 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hmg.languages import fold
-from hmg.lists import flatten, split_on_space, to_arrow
-from hmg.matrices import ranks_within
-from hmg.tokens import clean
+from hmg.lists import matches, split_on_space
+from hmg.matrices import spread
 
 NAME_CHARACTERS = 80
 READ_CHARACTERS = 500
-UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-SHORTENED = r"(?i)^\W*(\pL|(\pL\.)+\pL|mrs?|ms|dr|st|jr|vs?|no|gov|sen|rep|gen|lt|sgt|mt|mme|inc|corp|dept)\.$"
+UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]"  # Thai to Chinese.
+_SHORTENED = r"(?i)^[\"'(“]?(mrs?|ms|dr|st|jr|vs|no|gov|sen|rep|gen|lt|sgt|mt|mme|inc|corp|dept)\.$"
+_SHAPES = {"Lu": "A", "Lt": "A", "Ll": "a", "L": "o", "M": "o", "N": "9"}
 
-# Each is replaced by a bar, which no name crosses.
-_ASIDES = "|".join(
-    [
-        r"(?i:\b(RT|MT|via|cc|par|by|from|h/t) ?:? ?@\w+:?)|\bRT\b",
-        r"\[[^\]]{0,30}\]",
-        r"[|•►▶»«“”\"]?[\p{So}\x{fe0f}\x{200d}|•►▶]+|[-=]*>+",
-        r"^\W?(@\w+:? )+|[\"“]?@\w+ ?: ",
-        # Bylines, before the news and after it.
-        r"^(\S+ ){0,2}(?i:#?(news|breaking|update|vid[eé]o|flash|alerte?|info|urgent))( \pL+)?( -+| ?:) ",
-        r" [-–—]+ (\p{Lu}\S* *){1,3}(\||$)",
-    ]
-)
-_TAGS = r"[#@][\pL\pN_]+"
-_LEADING_TAGS = rf"(^|\| )({_TAGS} )+(\p{{Lu}}\p{{Ll}}*[ '])"
-_TRAILING_TAGS = rf"( {_TAGS})+ *(\||$)"
+
+class _Translation(dict[int, str]):
+    """A table for `str.translate` that asks `rule` about each character once."""
+
+    def __init__(self, rule: Callable[[str], str]) -> None:
+        self.rule = rule
+
+    def __missing__(self, code: int) -> str:
+        return self.setdefault(code, self.rule(chr(code)))
+
+    def apply(self, chunks: pa.Array) -> pa.Array:
+        return _at_once(lambda text: text.translate(self), chunks)
+
+
+def _shape(character: str) -> str:
+    if re.match(UNSPACED, character):
+        return "u"
+    category = unicodedata.category(character)
+    return _SHAPES.get(category) or _SHAPES.get(category[0], character)
+
+
+def _between_commas(character: str) -> str:
+    """In scripts without spaces, extraction's words are pairs of characters: "abc" gives "a,ab,bc,c"."""
+    if _shape(character) == "u":
+        return f"{character},{character}"
+    return character if character == " " or _shape(character).isalnum() else ","
+
+
+_TO_SHAPES, _TO_WORDS = _Translation(_shape), _Translation(_between_commas)
 
 
 @dataclass(frozen=True)
@@ -50,9 +68,7 @@ class Wording:
     def of(cls, texts: pd.Series) -> "Wording":
         rows, chunks = split_on_space(texts)
         coded = chunks.dictionary_encode()
-        # In scripts without spaces, extraction's words are pairs of characters: "abc" gives "a ab bc c".
-        paired = pc.replace_substring_regex(coded.dictionary, f"({UNSPACED})", r"\1 \1")
-        pieces = pc.split_pattern_regex(paired, r"[^\pL\pN\pM]+")
+        pieces = pc.split_pattern(_TO_WORDS.apply(coded.dictionary), ",")
         spelled = pieces.flatten().dictionary_encode()
         words = pa.ListArray.from_arrays(pieces.offsets, spelled.indices).take(coded.indices)
         return cls(
@@ -62,12 +78,41 @@ class Wording:
             pc.list_parent_indices(words).to_numpy(),
             words.flatten().to_numpy(),
             spelled.dictionary,
-            pa.array([fold(word) for word in spelled.dictionary.to_pylist()], pa.string()),
+            _at_once(fold, spelled.dictionary),
         )
 
+    @cached_property
+    def _shapes(self) -> tuple[pa.Array, np.ndarray]:
+        coded = _TO_SHAPES.apply(self.distinct).dictionary_encode()
+        return coded.dictionary, coded.indices.to_numpy()[self.codes]
+
     def has(self, pattern: str) -> np.ndarray:
-        """Whether each chunk holds an RE2 `pattern`."""
-        return pc.match_substring_regex(self.distinct, pattern).to_numpy(zero_copy_only=False)[self.codes]
+        """Whether the shape of each chunk holds an RE2 `pattern`. The shape of "Évry-2," is "Aaaa-9,".
+
+        A letter without case is "o", or "u" in a script without spaces. Shapes are few and mostly ASCII,
+        which makes a search many times faster than one with Unicode's classes.
+        """
+        shapes, codes = self._shapes
+        return matches(shapes, pattern)[codes]
+
+    def says(self, pattern: str) -> np.ndarray:
+        """Whether each chunk itself holds an RE2 `pattern`."""
+        return matches(self.distinct, pattern)[self.codes]
+
+    @cached_property
+    def shortened(self) -> np.ndarray:
+        """Whether each chunk ends in the stop of an abbreviation."""
+        return self.has(r"^\W*([Aao]\.)+$") | self.says(_SHORTENED)
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return pc.utf8_length(self.distinct).to_numpy()[self.codes]
+
+    def trimmed(self, texts: pa.Array) -> pa.Array:
+        """Some of the text without the punctuation around it, or a possessive at its end."""
+        marks = {mark for mark in "".join(self._shapes[0].to_pylist()) if not mark.isalnum()}
+        texts = pc.utf8_rtrim(pc.utf8_ltrim(texts, "".join(marks - set("$€£"))), "".join(marks - {"%"}))
+        return pc.replace_substring_regex(texts, "'[sS]$", "")
 
     def text_of(self, starts: np.ndarray, ends: np.ndarray) -> pa.Array:
         """The chunks from each start up to its end, with spaces between them."""
@@ -76,52 +121,14 @@ class Wording:
         return pc.binary_join(pa.ListArray.from_arrays(offsets, chunks), " ")
 
 
-def spread(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For every position from a start up to its end: the number of that span, and the position."""
-    counts = ends - starts
-    spans = np.repeat(np.arange(len(starts)), counts)
-    return spans, (ends - counts.cumsum())[spans] + np.arange(len(spans))
-
-
-def totals(values: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """The sum of `values` from each start up to its end."""
-    running = np.concatenate([np.zeros(1, values.dtype), values]).cumsum()
-    return running[ends] - running[starts]
-
-
-def without_asides(texts: pd.Series) -> pd.Series:
-    """The start of each text, with a bar for each line break, link, byline and row of hashtags."""
-    read = pc.utf8_replace_slice(to_arrow(texts), READ_CHARACTERS, 2**31 - 1, "")
-    cut = pc.greater(pc.utf8_length(to_arrow(texts)), READ_CHARACTERS)
-    read = pc.if_else(cut, pc.utf8_replace_slice(read, READ_CHARACTERS, READ_CHARACTERS, "..."), read)
-    # The address in a Markdown link is no aside: the sentence goes on after it.
-    marked = pc.replace_substring_regex(read, r"[\r\n]+|(?:^|\s)(https?://)", r" | \1")
-    plain = to_arrow(clean(pd.Series(marked, dtype="str")))
-    for pattern, replacement in [
-        (r"__+|\x{200b}|\([^)]{0,30}\)", ""),
-        (r" -(\p{Lu})", r" - \1"),
-        (_ASIDES, " | "),
-        (rf"(。|{UNSPACED}[,:!?、])|\s+", r"\1 "),
-        (r" ([?!,:;.]+( |$))", r"\1"),
-        (_LEADING_TAGS, r"\1\3"),
-        (_TRAILING_TAGS, " | "),
-    ]:
-        plain = pc.replace_substring_regex(plain, pattern, replacement)
-    return pd.Series(plain, dtype="str")
+def _at_once(change: Callable[[str], str], chunks: pa.Array) -> pa.Array:
+    """`change` of each chunk, in one call. It must leave spaces as they are."""
+    changed = pa.array([change(" ".join(chunks.to_pylist()))], pa.string())
+    return pc.split_pattern(changed, " ").flatten()[: len(chunks)]
 
 
 def capitalised(names: pa.Array) -> pa.Array:
     """With a capital to start each, unless its first word has one within, as "iPad" does."""
     first, rest = pc.utf8_slice_codeunits(names, 0, 1), pc.utf8_slice_codeunits(names, 1)
     raised = pc.binary_join_element_wise(pc.utf8_upper(first), rest, "")
-    return pc.if_else(pc.match_substring_regex(names, r"^\pL*\p{Lu}"), names, raised)
-
-
-def spellings(posts: pd.DataFrame, terms: pa.Array) -> pa.Array:
-    """Each of the folded `terms` as `posts` and their tags write it most often, or else as it is."""
-    tags = pd.Series(flatten(posts.tags)[1], dtype="str")
-    wording = Wording.of(pd.concat([posts.text.str[:READ_CHARACTERS], tags], ignore_index=True))
-    uses = np.bincount(wording.words, minlength=len(wording.spelled))
-    uses = uses - 0.5 * pc.utf8_is_upper(wording.spelled).to_numpy(zero_copy_only=False)
-    best = ranks_within(wording.folded.dictionary_encode().indices.to_numpy(), uses) == 0
-    return pc.coalesce(wording.spelled.filter(best).take(pc.index_in(terms, wording.folded.filter(best))), terms)
+    return pc.if_else(pc.utf8_is_lower(pc.list_element(pc.split_pattern(names, " "), 0)), raised, names)
