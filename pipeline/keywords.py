@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hmg.lists import flatten, lists_by_row
-from hmg.matrices import best_within, ranks_within, row_numbers, values_at
+from hmg.matrices import best_within, row_numbers, values_at
 from hmg.pipeline.overlap import Overlap, Top
 from hmg.pipeline.phrases import Phrases
 from hmg.pipeline.stems import Stems
@@ -52,29 +52,34 @@ def term_columns(
 
 
 def _as_phrases(top: Top, stems: Stems, phrases: Phrases, allowed: np.ndarray) -> tuple[Top, pa.Array]:
-    """The terms that are in no earlier one's phrase, and for each its longest usual phrase, or null.
+    """The terms that are in no earlier one's phrase, and for each its longest phrase, or null if it has none.
 
-    A phrase may hold only `allowed` stems. Its share is its term's, times the part of its uses in the phrase.
+    A phrase holds only `allowed` stems, and none that is listed before it. Its share is estimated from the
+    part of its term's uses that are in it.
     """
     sizes, columns = np.bincount(phrases.holders), stems.columns_of_terms(top.terms)
-    pairs = (phrases.events[phrases.holders] << 32) + phrases.columns
-    fit = np.bincount(phrases.holders, ~allowed[phrases.columns]) == 0
-    usual = np.flatnonzero(phrases.usual & fit[phrases.holders])
-    usual = usual[best_within(pd.factorize(pairs[usual])[0], sizes[phrases.holders[usual]])]
     # A term without a stem, such as a link, is like no other.
     wanted = np.where(columns >= 0, (top.events << 32) + columns, -1 - np.arange(len(columns)))
-    uses = np.append(usual, -1)[pd.Index(pairs[usual]).get_indexer(wanted)]
-    chosen = np.append(phrases.holders, -1)[uses]
+    codes = pd.factorize(np.append(wanted, phrases.pairs))[0]
+    terms, held = codes[: len(wanted)], codes[len(wanted) :]
+    fit = phrases.compact & (np.bincount(phrases.holders, ~allowed[phrases.pairs & 0xFFFFFFFF]) == 0)
+    fitting = np.flatnonzero((phrases.usual | phrases.full_names[phrases.holders]) & fit[phrases.holders])
 
-    first_user = np.full(len(sizes) + 1, len(chosen))
-    np.minimum.at(first_user, chosen, np.arange(len(chosen)))
-    turns = pd.Series(np.append(np.arange(len(chosen)), first_user[phrases.holders]))
-    first = turns.groupby(np.append(wanted, pairs)).transform("min").to_numpy()[: len(chosen)]
-    kept = np.flatnonzero(first == np.arange(len(chosen)))
-    kept = kept[ranks_within(top.events[kept], np.ones(len(kept))) < TOP_TERMS]
-    shares = top.shares * np.where(np.append(sizes, 0)[chosen] > 1, np.append(phrases.parts, 1)[uses], 1)
-    texts = phrases.texts.take(pa.array(chosen[kept], mask=chosen[kept] < 0))
-    return Top(top.events[kept], top.terms.take(kept), shares[kept].astype(top.shares.dtype)), texts
+    taken, left, turns = np.zeros(len(codes), bool), np.arange(len(terms)), []
+    uses = np.full(len(codes), -1)  # By stem, its row in `phrases.holders`.
+    for _ in range(TOP_TERMS):
+        turns.append(left[np.diff(top.events[left], prepend=-1) > 0])
+        fitting = fitting[np.bincount(phrases.holders, taken[held])[phrases.holders[fitting]] == 0]
+        own = fitting[np.isin(held[fitting], terms[turns[-1]])]
+        own = own[best_within(held[own], sizes[phrases.holders[own]])]
+        uses[held[own]] = own
+        taken[terms[turns[-1]]] = taken[held[np.isin(phrases.holders, phrases.holders[own])]] = True
+        left = left[~taken[terms[left]]]
+    kept = np.sort(np.concatenate(turns))
+    uses = uses[terms[kept]]
+    shares = top.shares[kept] * np.append(np.where(sizes[phrases.holders] > 1, phrases.parts, 1), 1)[uses]
+    texts = phrases.texts.take(pa.array(np.append(phrases.holders, 0)[uses], mask=uses < 0))
+    return Top(top.events[kept], top.terms.take(kept), shares.astype(top.shares.dtype)), texts
 
 
 def _spellings(posts: pd.DataFrame) -> tuple[pa.Array, pa.Array]:

@@ -18,7 +18,7 @@ from hmg.pipeline.wording import NAME_CHARACTERS, UNSPACED, capitalised
 STEMS = pa.struct({"stem": pa.string(), "share": pa.float32(), "worth": pa.float32(), "quoted": pa.bool_()})
 PHRASES = pa.struct({"text": pa.string(), "full_name": pa.bool_(), "stems": pa.list_(pa.string())})
 MAX_PHRASES = 3
-MIN_BACKING = 0.2  # From here on, a quote speaks for its event.
+MIN_BACKING = 0.3  # From here on, a quote speaks for its event.
 _SUBJECT_STEMS = 2  # Such as a first and a last name, which any remark about that person holds.
 _LEAST_WORTH = 0.01
 _MIN_POSTS = 0.25  # Of the main sighting's posts. The wording of a smaller one is too much a matter of chance.

@@ -72,12 +72,12 @@ def _evidence(stems: Stems, best: np.ndarray, quoted: np.ndarray, phrases: Phras
 
     Both hold pairs of an event and a stem, as `(event << 32) + column`.
     """
-    count, phrased = stems.worths.shape[0], (phrases.events[phrases.holders] << 32) + phrases.columns
-    offered = np.bincount(phrases.holders, phrases.usual & np.isin(phrased, best)) > 0
-    within = lists_by_row(phrases.holders, stems.stems.take(phrases.columns), len(offered))
+    count = stems.worths.shape[0]
+    offered = np.bincount(phrases.holders, phrases.usual & np.isin(phrases.pairs, best)) > 0
+    within = lists_by_row(phrases.holders, stems.stems.take(phrases.pairs & 0xFFFFFFFF), len(offered))
     worded = pa.StructArray.from_arrays([phrases.texts, phrases.full_names, pa.array(within)], fields=PHRASES)
 
-    pairs = np.unique(np.concatenate([best, quoted, phrased[offered[phrases.holders]]]))
+    pairs = np.unique(np.concatenate([best, quoted, phrases.pairs[offered[phrases.holders]]]))
     events, columns = pairs >> 32, pairs & 0xFFFFFFFF
     figures = (values_at(each, events, columns).astype(np.float32) for each in (stems.shares, stems.worths))
     fields = [stems.stems.take(columns), *figures, np.isin(pairs, quoted)]

@@ -11,7 +11,8 @@ from hmg.matrices import best_within, spread, totals
 from hmg.pipeline.stems import scrambled
 from hmg.pipeline.wording import Wording
 
-MAX_CHUNKS = 5
+MAX_CHUNKS = 4
+_COMPACT_CHUNKS = 3
 _MAX_CHUNK_CHARACTERS = 40
 _USUAL = 0.5  # Of a word's uses, the share that must be in a phrase.
 _BOUND = 0.75  # A phrase with more of its uses in a longer one is a fragment of that.
@@ -26,8 +27,9 @@ class Phrases:
     events: np.ndarray
     texts: pa.Array
     full_names: np.ndarray  # Whether each is a usual way to name someone, such as "Ada Brennick".
+    compact: np.ndarray  # Whether it can be a keyword: short, with a stop word only if it is a set phrase.
     holders: np.ndarray  # This and the rest have a row per phrase and stem in it.
-    columns: np.ndarray
+    pairs: np.ndarray  # As `(event << 32) + column`.
     parts: np.ndarray  # Of the uses of a wanted stem, the share that is in the phrase.
     usual: np.ndarray  # Whether the phrase is a usual one for the stem.
 
@@ -41,8 +43,8 @@ def key_phrases(wording: Wording, events: np.ndarray, columns: np.ndarray, wante
     owners, known = events[wording.rows], columns >= 0
     firsts = np.searchsorted(wording.chunks, np.arange(len(owners) + 1))
     content = np.bincount(wording.chunks, known, len(owners)) > 0
-    targets = pd.Index(np.unique(wanted)).get_indexer((owners[wording.chunks] << 32) + columns)
-    targets[~known] = -1
+    pairs = (owners[wording.chunks] << 32) + columns
+    targets = np.where(known, pd.Index(np.unique(wanted)).get_indexer(pairs), -1)
     starts, ends = _runs(wording, content)
 
     # Runs with the same stems are one phrase, however they are inflected, hyphenated or ordered.
@@ -51,7 +53,7 @@ def key_phrases(wording: Wording, events: np.ndarray, columns: np.ndarray, wante
     uses = np.bincount(phrases[~pd.Series((phrases << 32) + wording.rows[starts]).duplicated().to_numpy()])
     fragments = _fragments(phrases, uses, starts, ends)
     as_name = np.bincount(phrases, _are_names(wording, content, starts, ends))
-    spelled = _usual_spellings(wording, phrases, starts, ends)
+    spelled = _usual_spellings(wording, content, phrases, starts, ends)
     starts, ends = starts[spelled], ends[spelled]
 
     used = np.unique(((targets << 32) + wording.rows[wording.chunks])[targets >= 0]) >> 32
@@ -63,13 +65,15 @@ def key_phrases(wording: Wording, events: np.ndarray, columns: np.ndarray, wante
     alone = np.flatnonzero(single & (targets >= 0))
     usual[alone[best_within(targets[alone], uses[holders[alone]])]] = True
     full_names = (as_name > uses / 2) & (np.bincount(holders, (targets >= 0) & (parts < _USUAL / 2)) == 0)
+    is_set = np.bincount(holders, parts < _USUAL) == 0
+    compact = (ends - starts <= _COMPACT_CHUNKS) & (is_set | (totals(~content, starts, ends) == 0))
 
     chosen = np.unique(holders[usual])
     chosen = chosen[np.lexsort((-uses[chosen], owners[starts[chosen]]))]
     places, rows = spread(np.searchsorted(holders, chosen), np.searchsorted(holders, chosen, "right"))
     texts = pc.replace_substring(wording.trimmed(wording.text_of(starts[chosen], ends[chosen])), " #", " ")
-    within = places, columns[words[rows]], parts[rows], usual[rows]
-    return Phrases(owners[starts[chosen]], texts, full_names[chosen], *within)
+    within = places, pairs[words[rows]], parts[rows], usual[rows]
+    return Phrases(owners[starts[chosen]], texts, full_names[chosen], compact[chosen], *within)
 
 
 def _runs(wording: Wording, content: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -97,20 +101,20 @@ def _fragments(phrases: np.ndarray, uses: np.ndarray, starts: np.ndarray, ends: 
 
 
 def _are_names(wording: Wording, content: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """Whether each run is two capitalised words among others that are not. One use makes that a phrase."""
+    """Whether each run is only capitalised words, among others that are not. One use makes that a phrase."""
     capitals = wording.has("^[^Aaou]*A")
     before = np.append(False, capitals & content)[starts] & (wording.rows[starts - 1] == wording.rows[starts])
     after = np.append(capitals & content & (np.diff(wording.rows, prepend=-1) == 0), False)[ends]
     in_prose = np.bincount(wording.rows, content & wording.has("^a"))[wording.rows[starts]] > 0
-    return (ends - starts == 2) & capitals[starts] & capitals[ends - 1] & ~before & ~after & in_prose
+    return (ends - starts > 1) & (totals(~capitals, starts, ends) == 0) & ~before & ~after & in_prose
 
 
-def _usual_spellings(wording: Wording, phrases: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+def _usual_spellings(wording: Wording, content: np.ndarray, phrases: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
     """For each phrase in turn, a run that spells it in the commonest way. Ties go to fewer capitals."""
     bare = wording.trimmed(wording.distinct)
     hashes = scrambled(bare.dictionary_encode().indices.to_numpy())[wording.codes]
     forms = pd.factorize(totals(hashes, starts, ends) + scrambled(-2 - phrases))[0]
     capitals = totals(wording.has("A") + 2.0 * wording.has("AA"), starts, ends)
-    letters = totals(pc.utf8_length(bare).to_numpy()[wording.codes], starts, ends)
+    letters = totals(pc.utf8_length(bare).to_numpy()[wording.codes] * content, starts, ends)
     votes = np.bincount(forms, np.where(totals(wording.has("#"), starts, ends), _TAG_VOTE, 1))
     return best_within(phrases, votes[forms] * _LETTER_VOTE**letters / (1 + 0.1 * capitals))
