@@ -36,7 +36,9 @@ def gather(rows: np.ndarray, values: pa.Array, length: int) -> pd.arrays.ArrowEx
     return lists_by_row(rows, values.take(np.argsort(rows, kind="stable")).cast(pa.string()), length)
 
 
-def lists_by_row(rows: np.ndarray, values: np.ndarray | pa.Array, length: int) -> pd.arrays.ArrowExtensionArray:
+def lists_by_row(
+    rows: np.ndarray, values: np.ndarray | pa.Array, length: int
+) -> pd.arrays.ArrowExtensionArray:
     """`length` lists, from values of any type that are in order of row."""
     offsets = np.append(0, np.bincount(rows, minlength=length).cumsum()).astype(np.int32)
     return pd.arrays.ArrowExtensionArray(pa.ListArray.from_arrays(offsets, values))

@@ -14,7 +14,7 @@ _TAG = r"[#@][^ -/:-@|]+"
 _ASIDES = "|".join(
     [
         r"(?i:\b(RT|MT|via|cc|par|by|from|h/t) ?:? ?@\w+:?)|\bRT\b",
-        r"\[[^\]]{0,30}\]",
+        r"\[[^\]]{0,30}\]|(?i:\b(watch|listen)( live)?:)",
         rf"[»«“”\"]?{_SYMBOL}+|[-=]*>+",
         r"^\W?(@\w+:? )+|[\"“]?@\w+ ?: ",
         # Bylines, before the news and after it.

@@ -40,7 +40,9 @@ def term_columns(
     listed["hashtags"] = tops["hashtags"], pa.nulls(len(tops["hashtags"].terms), pa.string())
 
     # Phrases come from a few posts without their asides, which may lack a term.
-    holders = [found[kind].holders(top.terms.filter(texts.is_null())) for kind, (top, texts) in listed.items()]
+    holders = [
+        found[kind].holders(top.terms.filter(texts.is_null())) for kind, (top, texts) in listed.items()
+    ]
     spelled, folded = _spellings(posts[["text", "tags"]].iloc[np.unique(np.concatenate(holders))])
     columns: dict[str, Any] = {}
     for kind in found:

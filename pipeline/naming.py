@@ -18,13 +18,15 @@ from hmg.pipeline.wording import NAME_CHARACTERS, UNSPACED, capitalised
 STEMS = pa.struct({"stem": pa.string(), "share": pa.float32(), "worth": pa.float32(), "quoted": pa.bool_()})
 PHRASES = pa.struct({"text": pa.string(), "full_name": pa.bool_(), "stems": pa.list_(pa.string())})
 MAX_PHRASES = 3
-MIN_BACKING = 0.3  # From here on, a quote speaks for its event.
+MIN_BACKING = 0.2  # From here on, a quote speaks for its event.
 _SUBJECT_STEMS = 2  # Such as a first and a last name, which any remark about that person holds.
 _LEAST_WORTH = 0.01
-_MIN_POSTS = 0.25  # Of the main sighting's posts. The wording of a smaller one is too much a matter of chance.
+_MIN_POSTS = (
+    0.25  # Of the main sighting's posts. The wording of a smaller one is too much a matter of chance.
+)
 _MIN_SAID = 0.8  # A quote's stems are worth this much of the event's best `MAX_PHRASES` stems.
-_MIN_BALANCE = 0.35  # A phrase's rarest stem has this much of the share of its commonest, or it is too narrow.
-_FURTHER_WORTH, _FURTHER_SHARE = 0.3, 0.55  # A phrase is added for this worth, or this share of the first's.
+_MIN_BALANCE = 0.4  # A phrase's rarest stem has this much of the share of its commonest, or it is too narrow.
+_FURTHER_WORTH, _FURTHER_SHARE = 0.38, 0.6  # A phrase is added for this worth, or this share of the first's.
 _CAPITALS = 1.25  # Of two phrases that as many posts hold, the name of something says more.
 _LENGTH = 0.4  # The power of its number of stems by which a phrase moves to the front.
 
@@ -47,8 +49,13 @@ class _Sum:
         coded, events = offered.field("stem").dictionary_encode(), owners[rows]
         terms, pairs = pd.factorize((events << 32) + coded.indices.to_numpy())
         parts = posts[rows] / np.bincount(owners, posts)[events]
-        shares, worths = (np.bincount(terms, parts * offered.field(name).to_numpy()) for name in ("share", "worth"))
-        ranks, quoted = ranks_within(pairs >> 32, worths), offered.field("quoted").to_numpy(zero_copy_only=False)
+        shares, worths = (
+            np.bincount(terms, parts * offered.field(name).to_numpy()) for name in ("share", "worth")
+        )
+        ranks, quoted = (
+            ranks_within(pairs >> 32, worths),
+            offered.field("quoted").to_numpy(zero_copy_only=False),
+        )
         return cls(coded.dictionary, pd.Index(pairs), shares, worths, ranks, rows[quoted], terms[quoted])
 
     def unspaced_events(self) -> np.ndarray:
@@ -57,7 +64,9 @@ class _Sum:
         return best[matches(self.stems.take(best & 0xFFFFFFFF), UNSPACED)] >> 32
 
 
-def names_of(sightings: pd.DataFrame, owners: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, pd.Series]:
+def names_of(
+    sightings: pd.DataFrame, owners: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, pd.Series]:
     """Per event, the row of the sighting that words it, and its name.
 
     `owners` numbers each sighting's event from 0, and `weights` say how well each stands for the others.
@@ -72,13 +81,12 @@ def names_of(sightings: pd.DataFrame, owners: np.ndarray, weights: np.ndarray) -
     large = (posts >= _MIN_POSTS * posts[main][owners]) & (posts[main] > 0)[owners]
 
     quoted = summed.worths[summed.quote_terms]
-    backing, said = backing_of(summed.quote_rows, quoted, len(owners)), np.bincount(summed.quote_rows, quoted, len(owners))
+    backing = backing_of(summed.quote_rows, quoted, len(owners))
+    said = np.bincount(summed.quote_rows, quoted, len(owners))
     most = np.bincount(summed.terms.to_numpy() >> 32, summed.worths * (summed.ranks < MAX_PHRASES), count)
     speaks = large & (backing >= MIN_BACKING) & (said >= _MIN_SAID * most[owners])
     best = best_within(owners, speaks * backing * said * weights**0.25)
     rows = np.where(speaks[best], best, main)
-    global DEBUG
-    DEBUG = backing[rows]
 
     unnamed = ~speaks[best] & (posts[main] > 0)
     unnamed[summed.unspaced_events()] = False
@@ -102,7 +110,9 @@ def backing_of(quotes: np.ndarray, worths: np.ndarray, count: int) -> np.ndarray
     return np.exp(logs / sizes.clip(min=1)) * (sizes > 0)
 
 
-def _key_phrases(lists: pa.Array, owners: np.ndarray, large: np.ndarray, summed: _Sum, count: int) -> pa.Array:
+def _key_phrases(
+    lists: pa.Array, owners: np.ndarray, large: np.ndarray, summed: _Sum, count: int
+) -> pa.Array:
     """Per event, its best few phrases in one line, with no stem twice. It is empty if there are none.
 
     `lists` are the phrases of some sightings, the largest first, and `owners` the events of those.

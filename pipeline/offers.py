@@ -1,4 +1,4 @@
-"""What one block offers towards the name of each event: a quote, key phrases, and the worth of their stems."""
+"""What one block offers towards each event's name: a quote, key phrases, and the worth of their stems."""
 
 from typing import Any
 
@@ -13,16 +13,19 @@ from hmg.pipeline.keywords import PHRASED, term_columns, top_terms
 from hmg.pipeline.naming import MIN_BACKING, PHRASES, STEMS, backing_of
 from hmg.pipeline.overlap import Overlap
 from hmg.pipeline.phrases import Phrases, key_phrases
-from hmg.pipeline.quotes import best_quotes, typical_posts
+from hmg.pipeline.quotes import best_quotes, reach_of, typical_posts
 from hmg.pipeline.stems import Stems
 from hmg.pipeline.wording import NAME_CHARACTERS, READ_CHARACTERS, UNSPACED, Wording
 from hmg.posts import text_or_tags
 
 OFFERED_STEMS = 12
 NAME_KEYWORDS = 3
+_MIN_REACH = 0.6
 
 
-def offers(posts: pd.DataFrame, members: np.ndarray, found: dict[str, Overlap], stems: Stems) -> dict[str, Any]:
+def offers(
+    posts: pd.DataFrame, members: np.ndarray, found: dict[str, Overlap], stems: Stems
+) -> dict[str, Any]:
     """The columns of sightings that word each event. `members` numbers each post's event from 0.
 
     `name` is the quote, or some keywords if no statement comes near to speaking for the event.
@@ -44,7 +47,8 @@ def offers(posts: pd.DataFrame, members: np.ndarray, found: dict[str, Overlap], 
     quotes = best_quotes(wording, events, stems.copies[typical], columns, stems)
     worths = values_at(stems.worths, quotes.pairs >> 32, quotes.pairs & 0xFFFFFFFF)
     backing = backing_of(quotes.pairs >> 32, worths, leading.shape[0])[quotes.events]
-    near = (backing >= MIN_BACKING / 2) | matches(quotes.texts, UNSPACED)
+    near = (backing >= MIN_BACKING / 2) & (reach_of(quotes, members, stems) >= _MIN_REACH)
+    near |= matches(quotes.texts, UNSPACED)
     rows = np.unique(events, return_index=True)[1]
     rows[quotes.events[near]] = quotes.rows[near]
     read = read.iloc[rows].reset_index(drop=True)

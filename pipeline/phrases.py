@@ -61,12 +61,14 @@ def key_phrases(wording: Wording, events: np.ndarray, columns: np.ndarray, wante
     holders, words = holders[known[words]], words[known[words]]
     targets, single = targets[words], (ends - starts == 1)[holders]
     parts = uses[holders] / np.append(np.bincount(used), np.inf)[targets]
-    usual = (parts >= _USUAL) & ((as_name > 0) | (uses > 1) & ~fragments)[holders]
+    # Two texts can join the same words by chance, the more so with a stop word between them.
+    loose = totals(~content, starts, ends) > 0
+    usual = (parts >= _USUAL) & ((as_name > 0) | (uses > 1 + loose) & ~fragments)[holders]
     alone = np.flatnonzero(single & (targets >= 0))
     usual[alone[best_within(targets[alone], uses[holders[alone]])]] = True
     full_names = (as_name > uses / 2) & (np.bincount(holders, (targets >= 0) & (parts < _USUAL / 2)) == 0)
     is_set = np.bincount(holders, parts < _USUAL) == 0
-    compact = (ends - starts <= _COMPACT_CHUNKS) & (is_set | (totals(~content, starts, ends) == 0))
+    compact = (ends - starts <= _COMPACT_CHUNKS) & (is_set | ~loose)
 
     chosen = np.unique(holders[usual])
     chosen = chosen[np.lexsort((-uses[chosen], owners[starts[chosen]]))]
@@ -109,7 +111,9 @@ def _are_names(wording: Wording, content: np.ndarray, starts: np.ndarray, ends: 
     return (ends - starts > 1) & (totals(~capitals, starts, ends) == 0) & ~before & ~after & in_prose
 
 
-def _usual_spellings(wording: Wording, content: np.ndarray, phrases: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+def _usual_spellings(
+    wording: Wording, content: np.ndarray, phrases: np.ndarray, starts: np.ndarray, ends: np.ndarray
+) -> np.ndarray:
     """For each phrase in turn, a run that spells it in the commonest way. Ties go to fewer capitals."""
     bare = wording.trimmed(wording.distinct)
     hashes = scrambled(bare.dictionary_encode().indices.to_numpy())[wording.codes]

@@ -49,7 +49,9 @@ def typical_posts(texts: pd.Series, members: np.ndarray, stems: Stems) -> np.nda
     return rows[kept[np.argsort(ranks[kept], kind="stable")]]
 
 
-def best_quotes(wording: Wording, events: np.ndarray, copies: np.ndarray, columns: np.ndarray, stems: Stems) -> Quotes:
+def best_quotes(
+    wording: Wording, events: np.ndarray, copies: np.ndarray, columns: np.ndarray, stems: Stems
+) -> Quotes:
     """`events` and `copies` are those of each text of `wording`, and `columns` has the stem of each word."""
     owners = events[wording.rows]
     content = np.bincount(wording.chunks, columns >= 0, len(owners))
@@ -66,7 +68,9 @@ def best_quotes(wording: Wording, events: np.ndarray, copies: np.ndarray, column
     worth = total(np.bincount(wording.chunks, gains, len(owners)) * np.where(tagged, 0.7, 1))
     personal = total(wording.says(rf"(?i)^[\"'(“]?({_CHATTY})[[:punct:]]*$") | wording.has(r"\?\W*$")) > 0
     # A name reads best as a plain statement of about eight words.
-    flaws = total(0.3 * wording.has(r"!\W*$") + 0.15 * wording.has("^@|[Aa]/[Aa]+/") + 0.05 * (tagged | shouted))
+    flaws = total(
+        0.3 * wording.has(r"!\W*$") + 0.15 * wording.has("^@|[Aa]/[Aa]+/") + 0.05 * (tagged | shouted)
+    )
     flaws += 0.6 * personal + 0.15 * wording.has("^[^Aaou]*a")[starts] + 0.2 * total(strays)
     flaws += 0.1 * (content[starts] == 0) + 0.02 * (ends - starts) + 0.12 * (6 - ends + starts).clip(min=0)
     flaws += 0.1 * (total(pauses) - pauses[ends - 1]) + 0.1 * (total(dashes) - dashes[ends - 1])
@@ -80,6 +84,19 @@ def best_quotes(wording: Wording, events: np.ndarray, copies: np.ndarray, column
     starts, ends = starts[best], ends[best]
     texts = _tidy(wording.text_of(starts, ends))
     return Quotes(owners[starts], texts, wording.rows[starts], pairs)
+
+
+def reach_of(quotes: Quotes, members: np.ndarray, stems: Stems) -> np.ndarray:
+    """For each quote, the share of its event's posts that hold any stem of its rarer half.
+
+    It is low if some posts repeat the whole quote, and the others share only its subject.
+    """
+    events, columns, sizes = quotes.pairs >> 32, quotes.pairs & 0xFFFFFFFF, np.bincount(members[members >= 0])
+    ranks = ranks_within(events, values_at(stems.worths, events, columns))
+    details = quotes.pairs[ranks >= np.bincount(events)[events] // 2]
+    rows = row_numbers(stems.held)
+    holders = np.unique(rows[pd.Series((members[rows] << 32) + stems.held.indices).isin(details)])
+    return (np.bincount(members[holders], minlength=len(sizes)) / sizes)[quotes.events]
 
 
 def _statements(

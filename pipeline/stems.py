@@ -53,7 +53,9 @@ class Stems:
         """
         coded = stems_of(words.terms).dictionary_encode()
         of_term, shape = coded.indices.to_numpy(), (len(members), len(coded.dictionary))
-        held = sparse.csr_array((words.held.data, of_term[words.held.indices], words.held.indptr), shape, copy=True)
+        held = sparse.csr_array(
+            (words.held.data, of_term[words.held.indices], words.held.indptr), shape, copy=True
+        )
         held.sum_duplicates()
         held.data[:] = 1
         hashes = totals(scrambled(np.arange(shape[1]))[held.indices], held.indptr[:-1], held.indptr[1:])

@@ -33,13 +33,14 @@ def test_figures_agree_with_the_posts_across_blocks(posts, detected):
         assert (event.start, event.end) == (own.created_at.min(), own.created_at.max())
         assert event.start <= event.peak <= event.end
         assert hours[event.peak.floor("h")] == hours.max()
-        assert event.name.rstrip("…") in event.headline.replace("#", "")
+        written = " ".join(own.text).replace("#", "").lower()
+        assert all(phrase.lower() in written for phrase in event.name.split(", "))
         assert event.headline in set(own.text)
-        assert all(word.lower() in " ".join(own.text).lower() for word in event.keywords + event.hashtags)
+        assert all(word.lower() in written for word in event.keywords + event.hashtags)
 
 
 def test_names_and_terms_say_what_happened(detected):
-    mayor = next(event for event in detected.events.itertuples() if "Thrandle" in event.entities)
+    mayor = next(event for event in detected.events.itertuples() if "Thrandle" in " ".join(event.entities))
 
     assert "mayor" in mayor.name.lower()
     assert "Thrandle" in mayor.name
@@ -58,7 +59,7 @@ def test_a_name_keeps_the_spelling_and_drops_the_clutter():
     event = described({"text": texts, "lang": "fr"})
 
     assert event["name"] == news
-    assert {"éclipse", "Évrecourt"} <= set(event.keywords)
+    assert all(word in " ".join(event.keywords) for word in ("éclipse", "Évrecourt"))
 
 
 @pytest.mark.parametrize(
