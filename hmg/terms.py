@@ -25,11 +25,18 @@ class Terms:
     matrix: sparse.csr_array
     hashes: np.ndarray
 
-    def on(self, hashes: np.ndarray) -> "Terms":
-        """The same values with the columns of `hashes`, a sorted superset."""
-        columns = np.searchsorted(hashes, self.hashes).astype(np.int32)[self.matrix.indices]
-        shape = (self.matrix.shape[0], len(hashes))
-        return Terms(sparse.csr_array((self.matrix.data, columns, self.matrix.indptr), shape), hashes)
+    @classmethod
+    def stack(cls, parts: Sequence["Terms"]) -> "Terms":
+        """The rows of all `parts`, over all of their columns."""
+        columns, hashes = pd.factorize(np.concatenate([part.hashes for part in parts]), sort=True)
+        own = np.split(columns.astype(np.int32), np.cumsum([len(part.hashes) for part in parts]))
+        matrices = [part.matrix for part in parts]
+        indices = np.concatenate([new[matrix.indices] for new, matrix in zip(own, matrices)])
+        indptr = np.concatenate([[0], *(np.diff(matrix.indptr) for matrix in matrices)]).cumsum(
+            dtype=np.int32
+        )
+        data = np.concatenate([matrix.data for matrix in matrices])
+        return cls(sparse.csr_array((data, indices, indptr), (len(indptr) - 1, len(hashes))), hashes)
 
 
 @dataclass(frozen=True)

@@ -121,8 +121,13 @@ def _words(text: str, lang: str, cutter: str) -> Iterator[Token]:
     text = text[:MAX_WORD_CHARS]
     # A run of letters is one word unless it is a special case, and asking spaCy costs ten times more.
     inner = text.strip('.,:;!?"()')
-    is_plain = inner.isalpha() and inner not in getattr(tokenizer, "rules", ())
-    for token in [text] if is_plain else [token.text for token in tokenizer(text)]:
+    if not inner.isalpha():
+        tokens = [token.text for token in tokenizer(text)]
+    elif len(getattr(tokenizer, "rules", {}).get(inner, ())) > 1:
+        tokens = [token.norm_ for token in tokenizer(inner)]  # "gonna" is "going to", not "gon" and "na".
+    else:
+        tokens = [text]
+    for token in tokens:
         if token.lower() in stops:
             continue
         for word in _WORD.findall(token):

@@ -9,19 +9,34 @@ import pandas as pd
 
 from hmg.models.arrays import Arrays
 from hmg.models.groups import Groups
-from hmg.models.memory import Memory
+from hmg.models.memory import Memory, Pending
 from hmg.terms import TermCounts
 
 
 @dataclass(frozen=True)
+class ScoredGroups:
+    """One block's groups, chatter included, with what decides whether each is an event."""
+
+    groups: Groups
+    scores: np.ndarray  # The probability of being an event, going by its posts.
+    witnessed: np.ndarray  # Whether several accounts stand behind it.
+    accounts: np.ndarray  # If not, the hash of its one account. Otherwise, or if that is unknown, 0.
+    families: np.ndarray  # Its group in a broader cut.
+    start_hours: float  # Of the block's first post, or NaN.
+    end_hours: float
+
+    @property
+    def are_events(self) -> np.ndarray:
+        return self.witnessed & (self.scores > 0.5)
+
+
+@dataclass(frozen=True)
 class Candidates:
-    """One block's groups, chatter included, before any is linked to an earlier event."""
+    """One block's groups and developments, before any is linked to an earlier one."""
 
     members: np.ndarray  # Each post's group.
-    scores: np.ndarray  # Each group's probability of being an event.
-    groups: Groups
+    scored: ScoredGroups
     counts: dict[str, TermCounts]
-    start_hours: float
     developments: np.ndarray  # Each post's development, or NONE. Each lies inside one group.
     development_groups: Groups
 
@@ -39,6 +54,7 @@ class Clustering:
     developments: np.ndarray | None = None
     development_links: np.ndarray | None = None  # The earlier number that each continues, or NONE.
     development_groups: Groups | None = None
+    pending: Pending | None = None
 
 
 @dataclass(frozen=True)

@@ -89,18 +89,23 @@ class Groups:
         sums, counts, hashes = {}, {}, {}
         for name, model in last.sums.items():
             if name in last.hashes:
-                hashes[name] = np.unique(np.concatenate([part.hashes[name] for part in parts]))
-                rows = [Terms(part.sums[name], part.hashes[name]).on(hashes[name]).matrix for part in parts]
-                sums[name] = sparse.vstack(rows, format="csr")
-                counts[name] = np.concatenate([part.counts[name] for part in parts])
-                continue
-            fits = [name in part.sums and part.sums[name].shape[1] == model.shape[1] for part in parts]
-            blanks = [np.zeros((len(part), model.shape[1]), model.dtype) for part in parts]
-            sums[name] = np.vstack([p.sums[name] if ok else z for p, ok, z in zip(parts, fits, blanks)])
+                fits = [name in part.sums for part in parts]
+                stacked = Terms.stack([part.terms(name) for part in parts])
+                sums[name], hashes[name] = stacked.matrix, stacked.hashes
+            else:
+                fits = [name in part.sums and part.sums[name].shape[1] == model.shape[1] for part in parts]
+                blanks = [np.zeros((len(part), model.shape[1]), model.dtype) for part in parts]
+                sums[name] = np.vstack([p.sums[name] if ok else z for p, ok, z in zip(parts, fits, blanks)])
             counts[name] = np.concatenate(
                 [p.counts[name] if ok else 0 * p.sizes for p, ok in zip(parts, fits)]
             )
         return cls(np.concatenate([part.sizes for part in parts]), sums, counts, hashes)
+
+    def terms(self, view: str) -> Terms:
+        """A sparse view, with no columns if these groups lack it."""
+        if view in self.sums:
+            return Terms(self.sums[view], self.hashes[view])
+        return Terms(sparse.csr_array((len(self), 0), dtype=np.float32), np.zeros(0, np.uint64))
 
     def to_arrays(self) -> Arrays:
         arrays = {"sizes": self.sizes}

@@ -11,6 +11,7 @@ from hmg.terms import TermCounts
 
 EXPIRY_HOURS = 96.0
 EXPIRY_BLOCKS = 2
+REMEMBERED_BLOCKS = 30
 REMEMBERED_TERMS = 300
 
 
@@ -31,6 +32,25 @@ class Developments:
 
 
 @dataclass(frozen=True)
+class Pending:
+    """Groups that were too slight to be events, and may yet start one with a later block's posts."""
+
+    groups: Groups
+    scores: np.ndarray
+    accounts: np.ndarray  # As in `ScoredGroups`.
+
+    def to_arrays(self) -> Arrays:
+        return prefixed("groups", self.groups.to_arrays()) | {
+            "scores": self.scores,
+            "accounts": self.accounts,
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Pending":
+        return cls(Groups.from_arrays(under(arrays, "groups")), arrays["scores"], arrays["accounts"])
+
+
+@dataclass(frozen=True)
 class Memory:
     """One block's term counts, and its events as groups."""
 
@@ -40,6 +60,8 @@ class Memory:
     labels: np.ndarray  # Each group's commonest label integer; only training knows them.
     end_hours: float  # The time of the block's last post, or NaN.
     developments: Developments | None = None
+    pending: Pending | None = None
+    pending_labels: np.ndarray | None = None  # Only while a detector learns. They are not stored.
 
     def to_arrays(self) -> Arrays:
         arrays = {"events": self.events, "labels": self.labels, "end_hours": np.array([self.end_hours])}
@@ -50,9 +72,13 @@ class Memory:
                 "posts": np.array([each.posts]),
             }
             arrays |= prefixed(f"counts.{name}", fields)
-        if self.developments:
-            arrays |= prefixed("developments", self.developments.to_arrays())
-        return arrays | (prefixed("groups", self.groups.to_arrays()) if self.groups else {})
+        for name, part in (
+            ("groups", self.groups),
+            ("developments", self.developments),
+            ("pending", self.pending),
+        ):
+            arrays |= prefixed(name, part.to_arrays()) if part else {}
+        return arrays
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Memory":
@@ -65,7 +91,10 @@ class Memory:
         }
         events, labels, end_hours = arrays["events"], arrays["labels"], float(arrays["end_hours"][0])
         inner = Developments.from_arrays(found) if (found := under(arrays, "developments")) else None
-        return cls(counts, Groups.from_arrays(groups) if groups else None, events, labels, end_hours, inner)
+        pending = Pending.from_arrays(found) if (found := under(arrays, "pending")) else None
+        return cls(
+            counts, Groups.from_arrays(groups) if groups else None, events, labels, end_hours, inner, pending
+        )
 
 
 def unexpired(past: Sequence[Memory], start_hours: float) -> list[Memory]:

@@ -18,7 +18,7 @@ from hmg.models.memory import Memory
 from hmg.pipeline.counters import put_counters, used_ordinals
 from hmg.pipeline.jobs import progress
 from hmg.pipeline.levels import DEVELOPMENT, EVENT, LEVELS
-from hmg.pipeline.memories import Entry, entry_for, past_of, recall
+from hmg.pipeline.memories import Entry, Memories, entry_for
 from hmg.pipeline.model import Model
 from hmg.pipeline.numbering import Earlier
 from hmg.pipeline.run import POSTS, memory_name
@@ -41,6 +41,7 @@ class Appender:
         self.writer, self.manifest, self.encoder = writer, manifest, encoder
         self.settings = Settings(**manifest["settings"])
         self.models: dict[int, Model] = {}
+        self.memories = Memories(writer)
         self.added: list[Key] = []
 
     def entry(self, key: Key) -> Entry | None:
@@ -136,7 +137,7 @@ class Appender:
             with_late(posts.earlier, new_events),
             with_late(posts.score, new_scores),
             with_late(posts.earlier_development, new_developments),
-            _with_events(recall(self.writer, entry), found.memory, np.setdiff1d(new_events, posts.earlier)),
+            _with_events(self.memories.of(entry), found.memory, np.setdiff1d(new_events, posts.earlier)),
             found.next_event,
         )
         sighted = {
@@ -148,7 +149,7 @@ class Appender:
         self._commit(block, entry, outcome, sighted)
 
     def _state(self, block: Block, model: int) -> State:
-        past, used = past_of(self.writer, block), partial(used_ordinals, self.writer)
+        past, used = self.memories.before(block), partial(used_ordinals, self.writer)
         return State(self.model(model), past, self.manifest["next_event"], self.manifest["granularity"], used)
 
     def model(self, number: int) -> Model:
@@ -164,6 +165,7 @@ class Appender:
         writer.put(part_name(POSTS, part), bare(block.posts))
         writer.put(part_name(ASSIGNMENTS, part), assignments)
         writer.put(memory_name(part), outcome.memory.to_arrays())
+        self.memories.changed(entry)
         start = hours_of(block.posts).min()
         entry = entry | entry_for(
             block,

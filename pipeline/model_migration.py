@@ -19,7 +19,7 @@ def with_tree(about: About, arrays: Arrays, shipped: About, shipped_arrays: Arra
     """
     if about["checksum"] == FIRST_SHIPPED:
         return shipped, shipped_arrays
-    parts, settings = ["merger", "cutter"], ["merging", "merge_features", "cut"]
+    parts, settings = ["merger", "cutter", "follower"], ["merging", "merge_features", "cut", "following"]
     if not about["encoder_class"]:
         parts, settings = [*parts, "trainer"], [*settings, "trainer"]
     prefixes = tuple(f"detector.{part}." for part in parts)

@@ -15,7 +15,7 @@ from hmg.models.members import commonest
 from hmg.pipeline.counters import put_counters, used_ordinals
 from hmg.pipeline.exports import embeddings_of
 from hmg.pipeline.jobs import progress
-from hmg.pipeline.memories import entry_for, past_of
+from hmg.pipeline.memories import Memories, entry_for
 from hmg.pipeline.model import Model
 from hmg.pipeline.run import memory_name
 from hmg.pipeline.settings import Settings
@@ -71,9 +71,10 @@ def follow(job: Job, model: Model, checkpoint: Writer, name: str, encoder: nn.Mo
         checkpoint.commit({"job": name, "model": model.put(checkpoint), "next_event": 1, "blocks": []})
         job = replace(job, blocks=[*first, *job.blocks[len(first) :]])
 
+    memories = Memories(checkpoint)
     for part in progress(range(len(checkpoint.manifest["blocks"]), len(job.blocks)), "Training"):
         block, labels = extracted(job.blocks[part], job.settings), job.labels[part]
-        past, used = past_of(checkpoint, block), partial(used_ordinals, checkpoint)
+        past, used = memories.before(block), partial(used_ordinals, checkpoint)
         state = State(model, past, checkpoint.manifest["next_event"], used_ordinals=used)
         outcome = step(state, block)
         predictions = assignments_of(block, outcome.events, outcome.scores, outcome.developments)

@@ -81,7 +81,6 @@ def step(
     events, scores = np.append(numbers, NONE)[found.members], np.append(scores, np.nan)[found.members]
     developments = number_developments(found, events, block.posts.created_at, state.used_ordinals, earlier)
     labels, end = np.full(len(numbers), UNKNOWN), hours_of(block.posts).max()
-    memory = Memory(
-        found.counts, found.groups, numbers, labels, end, developments_to_remember(found, developments)
-    )
+    inner = developments_to_remember(found, developments)
+    memory = Memory(found.counts, found.groups, numbers, labels, end, inner, found.pending)
     return Outcome(events, scores, developments, memory, state.next_event + len(fresh))

@@ -121,12 +121,13 @@ def test_an_append_reads_nothing_of_old_blocks(days, tmp_path, monkeypatch):
         for day in range(1, 13)
     ]
     hmg.detect(pd.concat(old), tmp_path)
+    monkeypatch.setattr("hmg.pipeline.memories.REMEMBERED_BLOCKS", 9)
     opened, file = [], Store.file
     monkeypatch.setattr(Store, "file", lambda store, name: opened.append(name) or file(store, name))
 
     hmg.detect(days[0], tmp_path)
 
-    assert sum(name.startswith("memory") for name in opened) == 7
+    assert sum(name.startswith("memory") for name in opened) == 9
     assert not [name for name in opened if name.startswith(("posts", "assignments"))]
 
 

@@ -128,6 +128,10 @@ def test_stop_words_are_those_that_spacy_loads(lang):
     assert stop_words(lang) == {word.replace("’", "'") for word in loaded}
 
 
+def test_a_contraction_leaves_no_fragments():
+    assert list(extracted(["the ferry is gonna sail"]).words[0]) == ["ferry", "going", "sail"]
+
+
 def test_french_elisions_are_stop_words():
     words = extracted(["Qu'il grève jusqu'à l’aube, qu'elle soit à Saint-Malo"], {"lang": "fr"}).words[0]
 

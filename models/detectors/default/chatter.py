@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 
 from hmg.blocks import hours_of
@@ -15,9 +16,10 @@ from hmg.models.detectors.default.block_terms import BlockTerms, time_focus
 from hmg.models.detectors.default.config import RulesConfig
 from hmg.models.groups import Groups
 from hmg.models.incremental import IncrementalClassifier
+from hmg.models.members import commonest
 from hmg.models.similarity import head_terms, loose_share
 from hmg.models.svm import Examples
-from hmg.terms import PRIOR_POSTS
+from hmg.terms import PRIOR_POSTS, hash_strings
 
 # A block with fewer posts and fewer hours has no rhythm to stand out from, so `burst` is missing.
 RHYTHM_POSTS, RHYTHM_HOURS = 50, 8.0
@@ -33,33 +35,28 @@ class AuthorSupport:
 
     accounts: np.ndarray  # By the inverse Simpson index: one that writes nine posts in ten makes 1.2.
     voices: np.ndarray  # One per distinct text, plus the logarithm of the accounts that copy it.
+    leader: np.ndarray  # The hash of the account that wrote most of it, or 0 if that is unknown.
     storm: np.ndarray  # Whether it is mostly copies of a text, longer than a greeting, by many accounts.
 
 
 def event_scores(
     classifier: IncrementalClassifier,
-    posts: pd.DataFrame,
-    block: BlockTerms,
-    members: np.ndarray,
-    groups: Groups,
+    features: np.ndarray,
+    support: AuthorSupport,
     rules: RulesConfig,
 ) -> np.ndarray:
-    """Each group's chance of being an event, where `members` gives each distinct post's group."""
-    support = author_support(posts, block, members, rules)
+    """Each group's chance of being an event."""
     scores = support.voices / (support.voices + 1)  # No labels have shown any chatter yet.
     if classifier.fitted:
-        scores = classifier.fitted(
-            event_features(block, members, groups, support.voices, classifier.features)
-        )
-    scores = np.maximum(scores, rules.passing_score * support.storm)
-    return scores * (support.accounts >= rules.min_accounts)
+        scores = classifier.fitted(features)
+    return np.maximum(scores, rules.passing_score * support.storm)
 
 
 def author_support(
     posts: pd.DataFrame, block: BlockTerms, members: np.ndarray, rules: RulesConfig
 ) -> AuthorSupport:
     """A post with no author is its own account, as is a photo: most events have one photographer."""
-    account = pd.factorize(text_accounts(posts))[0]
+    account, names = pd.factorize(text_accounts(posts))
     account = np.where(account < 0, np.arange(len(posts)) + account.max() + 1, account)
     has_news = (block.posts.words.list.len().to_numpy() >= rules.news_words) | is_photo(block.posts)
     said = pd.DataFrame({"row": block.original, "account": account}).drop_duplicates()
@@ -70,7 +67,9 @@ def author_support(
     copies = np.bincount(said.row)
     stormy = copies >= rules.storm_accounts
     storm = np.bincount(members, copies * stormy) > np.bincount(members, copies) / 2
-    return AuthorSupport(effective.to_numpy(), np.bincount(members, 1 + np.log(copies)), storm)
+    leading = commonest(said.group.to_numpy(), said.account.to_numpy(), len(storm)).clip(max=len(names))
+    leader = np.append(hash_strings(pa.array(names.to_numpy(), pa.string())), np.uint64(0))[leading]
+    return AuthorSupport(effective.to_numpy(), np.bincount(members, 1 + np.log(copies)), leader, storm)
 
 
 def event_features(

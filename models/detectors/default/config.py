@@ -43,7 +43,17 @@ class RulesConfig:
     storm_accounts: int = 10
     news_words: int = 3
     passing_score: float = 0.55
-    few_posts: int = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoriesConfig:
+    """How events are followed from block to block."""
+
+    decay: float = 0.8  # What an event's posts count for, per day or block that they lie before its last.
+    patience: float = 2.0  # An event waits this many times as long as it has lasted, and at least four days.
+    pending_groups: int = 300  # Of a block's groups that are not events, this many are kept.
+    pending_blocks: int = 7  # For this many blocks, and at most as many days.
+    rejoin: float = 0.8  # The chance that a second group needs to continue the same event.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,10 +77,14 @@ class DetectorConfig:
     merging: SvmConfig = field(default_factory=lambda: SvmConfig(c=0.1))  # The second paper's similarity.
     cut: NetworkConfig = field(default_factory=NetworkConfig)
     linking: SvmConfig = field(default_factory=lambda: SvmConfig(svm="standard", c=0.01))
+    following: NetworkConfig = field(
+        default_factory=lambda: NetworkConfig(members=3, hidden=24, steps=800, noise=0.3)
+    )
     chatter: SvmConfig = field(
         default_factory=lambda: SvmConfig(svm="standard", kernel="rbf", gamma=0.1, c=0.3)
     )
     developments: DevelopmentsConfig = field(default_factory=DevelopmentsConfig)
+    stories: StoriesConfig = field(default_factory=StoriesConfig)
     rules: RulesConfig = field(default_factory=RulesConfig)
     merge_features: tuple[str, ...] = MERGE_FEATURES
     link_features: tuple[str, ...] = LINK_FEATURES

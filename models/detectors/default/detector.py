@@ -6,25 +6,18 @@ import numpy as np
 import pandas as pd
 from torch import nn
 
-from hmg.blocks import hours_of
 from hmg.models.arrays import Arrays
 from hmg.models.contract import Candidates, Clustering, LabelledStream
 from hmg.models.detectors.default.block_terms import block_terms
-from hmg.models.detectors.default.chatter import event_scores
 from hmg.models.detectors.default.config import DetectorConfig
 from hmg.models.detectors.default.developments import CENTROID_TERMS, find_developments, link_developments
 from hmg.models.detectors.default.learning import learn
-from hmg.models.detectors.default.linking import (
-    RecentEvents,
-    choose_links,
-    link_pairs,
-    link_scores,
-    remembered,
-)
+from hmg.models.detectors.default.linking import Links, to_remember, unlinked
 from hmg.models.detectors.default.stages import Stages
+from hmg.models.detectors.default.stories import stories_of
 from hmg.models.detectors.default.word_weights import word_use
 from hmg.models.members import NONE, commonest, renumber
-from hmg.models.memory import REMEMBERED_TERMS, Memory, unexpired
+from hmg.models.memory import Memory, unexpired
 from hmg.terms import History
 
 LINK_POWER = 1.5  # A link needs a chance of the granularity to this power: 0.35 by default.
@@ -45,28 +38,22 @@ class GraphDetector:
         """Nearly all of the work. Of earlier blocks it needs only term counts, so it can run anywhere."""
         block = block_terms(posts, history)
         found = self.stages.tree(word_use(block, self.config.graph))
-        members = self.stages.cut(found, granularity)
-        groups = found.singles.merge(members)
-        scores = event_scores(self.stages.filter, posts, block, members, groups, self.config.rules)
-        developments = find_developments(found.tree, found.singles, members, self.config.developments)
+        grouping = self.stages.group(posts, block, found, granularity)
+        developments = find_developments(
+            found.tree, found.singles, grouping.members, self.config.developments
+        )
         inner = found.singles.only("word").merge(developments).trimmed(CENTROID_TERMS)
-        members, developments = members[block.original], developments[block.original]
-        start = hours_of(posts).min()
-        return Candidates(members, scores, remembered(groups), block.counts, start, developments, inner)
+        members, developments = grouping.members[block.original], developments[block.original]
+        return Candidates(members, grouping.scored, block.counts, developments, inner)
 
     def link(self, found: Candidates, past: Sequence[Memory], granularity: float) -> Clustering:
-        links, scores, rules = np.full(len(found.scores), NONE), found.scores, self.config.rules
-        if recent := unexpired(past, found.start_hours):
-            events = RecentEvents.of(recent)
-            pairs = link_pairs(found.groups, events)
-            links = choose_links(
-                pairs, link_scores(self.stages.linker, pairs), events.numbers, granularity**LINK_POWER
-            )
-            # A few posts cannot show that they are an event, but they can continue one.
-            continuing = (links != NONE) & (found.groups.sizes < rules.few_posts)
-            scores = np.maximum(scores, rules.passing_score * continuing)
-        real = scores > 0.5
-        groups = found.groups.take(np.flatnonzero(real)).trimmed(REMEMBERED_TERMS)
+        scored, config, choices = found.scored, self.config.stories, unlinked(found.scored)
+        if stories := stories_of(past, scored.start_hours, config):
+            pairs = Links(scored, stories)
+            choices = pairs.choose(self.stages.link_chances(pairs), granularity**LINK_POWER, config)
+        links, scores, real = choices.links, choices.scores, choices.scores > 0.5
+        groups, pending, _ = to_remember(scored, real, config)
+        recent = unexpired(past, scored.start_hours)
         inner, earlier = found.development_groups, [each.developments for each in recent if each.developments]
         homes = commonest(found.developments, np.where(real, links, NONE)[found.members], len(inner), NONE)
         inner_links = link_developments(inner, homes, earlier, self.config.developments.link_cosine)
@@ -75,7 +62,15 @@ class GraphDetector:
             np.where(real[found.members], found.developments, NONE),
         )
         return Clustering(
-            members, scores[real], links[real], groups, found.counts, developments, inner_links, inner
+            members,
+            scores[real],
+            links[real],
+            groups,
+            found.counts,
+            developments,
+            inner_links,
+            inner,
+            pending,
         )
 
     def embed(self, posts: pd.DataFrame, past: Sequence[Memory]) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 Features are mostly ratios: a join against the joins below and above it, and the likeness between its sides
 against that within them and to the rest of the block. Those mean the same for headlines and for tweets.
-Statistics of the whole block are left out, but for its size: the network would know each corpus by them.
+Statistics of the whole block are left out: the network would know each corpus by them.
 """
 
 from collections.abc import Iterator, Sequence
@@ -26,14 +26,13 @@ PAIR_FEATURES = (
 CUT_FEATURES = (
     "similarity",
     *("height", "height_large", "height_small", "height_above", "drop_large", "drop_small", "drop_above"),
-    "block_posts",
     *PAIR_FEATURES,
     *(
         f"{view}_{name}"
         for view in ("terms", "encoder")
         for name in ("between", "cosine", "within_large", "within_small", "kept_large", "kept_small")
     ),
-    *("rest_large", "rest_small", "outside_large", "outside_small"),
+    *("outside_large", "outside_small"),
     *(f"{view}_{name}" for view in ("word", "entity") for name in ("shared", "owned", "commonest", "key")),
 )
 LARGE_BLOCK_POSTS = 3000  # Larger blocks count as this, since few labelled ones are.
@@ -66,17 +65,14 @@ def describe_joins(tree: Tree, singles: Groups, compared: Sequence[str]) -> tupl
         for pairs in pairs_of_nodes(tree, singles, tree.large, tree.small)
     ]
     similarities, rest = map(np.vstack, zip(*parts))
-    return similarities, np.hstack([_of_tree(tree, singles), rest])
+    return similarities, np.hstack([_of_tree(tree), rest])
 
 
-def _of_tree(tree: Tree, singles: Groups) -> np.ndarray:
+def _of_tree(tree: Tree) -> np.ndarray:
     above = _log(np.where(tree.parents == np.arange(tree.nodes), 0, tree.heights[tree.parents]))
     own = _log(tree.scores)
     around = [_log(tree.heights[tree.large]), _log(tree.heights[tree.small]), above[tree.joined]]
-    # A busy day has large events. Posts without times may span years, so their number says nothing.
-    timed = tree.totals(singles.counts["time"])[tree.joined] > 0
-    block = np.where(timed, np.log(min(tree.leaves, LARGE_BLOCK_POSTS)), np.nan)
-    return np.stack([own, *around, *(own - other for other in around), block], axis=1, dtype=np.float32)
+    return np.stack([own, *around, *(own - other for other in around)], axis=1, dtype=np.float32)
 
 
 def _of_pairs(pairs: Pairs) -> np.ndarray:
@@ -93,17 +89,14 @@ def _of_pairs(pairs: Pairs) -> np.ndarray:
 
 
 def _to_the_rest(pairs: Pairs) -> list[np.ndarray]:
-    """Each side's mean cosine with the other posts of the block, and their sum against that of the join."""
+    """The sum of each side's cosines with the other posts of the block, against that of the join."""
     sizes, inside = pairs.groups.sizes, np.nan_to_num(pairs.dots("terms"))
     others = pairs.groups.sums["terms"] @ pairs.totals("terms") - pairs.norms("terms") ** 2
     both = sizes[pairs.large] + sizes[pairs.small]
     rest = pairs.block.sizes.sum() - both + 20
     means = [(others[side] - inside).clip(min=0) / sizes[side] / rest for side in (pairs.large, pairs.small)]
     join = np.nan_to_num(pairs.mean_cosine("terms")) * both
-    return [
-        *(np.log(mean + 3e-4) for mean in means),
-        *(np.log((mean * rest.clip(max=LARGE_BLOCK_POSTS) + 0.1) / (join + 0.01)) for mean in means),
-    ]
+    return [np.log((mean * rest.clip(max=LARGE_BLOCK_POSTS) + 0.1) / (join + 0.01)) for mean in means]
 
 
 def _shared_terms(pairs: Pairs, view: str) -> list[np.ndarray]:

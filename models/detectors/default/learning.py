@@ -1,23 +1,21 @@
 """Train the stages in turn. Each learns from what those before it, already updated, make of the blocks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 import torch
 
-from hmg.blocks import hours_of
 from hmg.heterograph import UNKNOWN
 from hmg.models.contract import LabelledStream
 from hmg.models.detectors.default.augmentation import AugmentedBlock, augment
-from hmg.models.detectors.default.chatter import author_support, event_examples, event_features
+from hmg.models.detectors.default.chatter import event_examples
 from hmg.models.detectors.default.joins import cut_examples, similarity_examples
-from hmg.models.detectors.default.linking import link_examples, remembered
-from hmg.models.detectors.default.stages import BlockTree, Stages
+from hmg.models.detectors.default.stages import BlockTree, Grouping, Stages
+from hmg.models.detectors.default.teacher import Teacher
 from hmg.models.detectors.default.word_weights import WordUse, word_use
 from hmg.models.members import commonest
-from hmg.models.memory import Memory, unexpired
 from hmg.models.svm import Examples
 
 # Of the learning rates, once there is something to keep. It is low because the stored examples were
@@ -45,9 +43,8 @@ def learn(stages: Stages, streams: Sequence[LabelledStream], seed: int) -> None:
         learn_views(stages, streams, samples, rng)
         trees = [stages.tree(sample.use) for sample in samples]
         learn_cut(stages, streams, samples, trees, rng)
-        events, links = zip(*_event_examples(stages, streams, samples, trees))
-        stages.filter.partial_fit(_half_noisy(_balanced(streams, samples, events)), rng)
-        stages.linker.partial_fit(_balanced(streams, samples, links), rng)
+        learn_filter(stages, streams, samples, trees, rng)
+        learn_links(stages, streams, samples, [_grouped(stages, *each) for each in zip(samples, trees)], rng)
 
 
 def _factors(
@@ -121,23 +118,47 @@ def _half_noisy(parts: Sequence[Examples]) -> list[Examples]:
     return [replace(part, weights=part.weights * each) for part, each in zip(parts, factors[noisy].tolist())]
 
 
-def _event_examples(
-    stages: Stages, streams: Sequence[LabelledStream], samples: Sequence[Sample], trees: Sequence[BlockTree]
-) -> Iterator[tuple[Examples, Examples]]:
-    pasts, rules = [list(stream.past) for stream in streams], stages.config.rules
-    for sample, found in zip(samples, trees):
-        each, past = sample.augmented, pasts[sample.stream]
-        members, hours = stages.cut(found, 0.5), hours_of(each.posts)
-        groups = found.singles.merge(members)
-        labels = commonest(members, each.labels, len(groups))
-        support = author_support(each.posts, each.block, members, rules)
-        witnessed = np.where(support.accounts >= rules.min_accounts, labels, UNKNOWN)
-        features = event_features(each.block, members, groups, support.voices, stages.filter.features)
-        groups = remembered(groups)
-        yield (
-            event_examples(features, witnessed, groups.sizes),
-            link_examples(groups, labels, unexpired(past, hours.min()), stages.linker.features),
+def _grouped(stages: Stages, sample: Sample, found: BlockTree) -> tuple[Grouping, np.ndarray]:
+    """The groups that the stages make of a sample as they stand, and the commonest label of each."""
+    each = sample.augmented
+    grouping = stages.group(each.posts, each.block, found, 0.5)
+    return grouping, commonest(grouping.members, each.labels, len(grouping.features))
+
+
+def learn_filter(
+    stages: Stages,
+    streams: Sequence[LabelledStream],
+    samples: Sequence[Sample],
+    trees: Sequence[BlockTree],
+    rng: np.random.Generator,
+) -> None:
+    examples = [
+        event_examples(
+            each.features, np.where(each.scored.witnessed, labels, UNKNOWN), each.scored.groups.sizes
         )
-        if each.is_whole:
-            real = np.flatnonzero(witnessed >= 0)
-            past.append(Memory({}, groups.take(real), labels[real], labels[real], hours.max()))
+        for each, labels in (_grouped(stages, *pair) for pair in zip(samples, trees))
+    ]
+    stages.filter.partial_fit(_half_noisy(_balanced(streams, samples, examples)), rng)
+
+
+def learn_links(
+    stages: Stages,
+    streams: Sequence[LabelledStream],
+    samples: Sequence[Sample],
+    grouped: Sequence[tuple[Grouping, np.ndarray]],
+    rng: np.random.Generator,
+) -> None:
+    """The SVM that compares a group with a story, and then the network that takes its score."""
+    teachers = [Teacher(stream.past, stages.config) for stream in streams]
+    compared, described = zip(
+        *(
+            teachers[sample.stream].examples(grouping.scored, labels, advance=sample.augmented.is_whole)
+            for sample, (grouping, labels) in zip(samples, grouped)
+        )
+    )
+    stages.linker.partial_fit(_balanced(streams, samples, compared), rng)
+    stacked = [
+        replace(each, features=stages.follow_features(pairs.features, each.features))
+        for pairs, each in zip(compared, described)
+    ]
+    stages.follower.partial_fit(_balanced(streams, samples, stacked), rng)

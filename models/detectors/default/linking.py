@@ -1,6 +1,5 @@
-"""Decide which recent event, if any, each of a block's groups continues."""
+"""Decide which story, if any, each of a block's groups continues, and so which groups are events."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,19 +8,112 @@ from scipy import sparse
 
 from hmg.heterograph import CHATTER, UNKNOWN
 from hmg.matrices import ranks_within, top_per_row, unit_rows
+from hmg.models.contract import ScoredGroups
+from hmg.models.detectors.default.config import StoriesConfig
+from hmg.models.detectors.default.joins import CHATTER_APART
+from hmg.models.detectors.default.stories import Stories
 from hmg.models.groups import Groups
-from hmg.models.incremental import IncrementalClassifier
-from hmg.models.members import NONE, commonest
-from hmg.models.memory import Memory
+from hmg.models.members import NONE
+from hmg.models.memory import REMEMBERED_TERMS, Pending
 from hmg.models.similarity import Pairs
 from hmg.models.svm import Examples
 from hmg.neighbours import best_matches
 
 CANDIDATES = 5
 SEARCH_TERMS = 40
+PAIR_FEATURES = (
+    *("word", "word_profile", "word_best_large", "word_best_small", "word_echo_large", "word_echo_small"),
+    *(
+        "word_top",
+        "word_head_large",
+        "word_head_small",
+        "entity",
+        "entity_profile",
+        "encoder",
+        "encoder_mean",
+    ),
+    *("cohesion_large", "cohesion_small", "user", "time", "separation", "size_large", "size_small"),
+)
+FOLLOW_FEATURES = (
+    *("similarity", *PAIR_FEATURES, "latest_word", "quiet", "blocks", "span", "spread_large", "spread_small"),
+    *("score", "pending_score", "lead", "claim"),
+)
 
 
-def search_rows(groups: Groups) -> sparse.csr_array:
+@dataclass(frozen=True)
+class Choices:
+    """Per group."""
+
+    links: np.ndarray  # The number of the event that it continues, or NONE.
+    scores: np.ndarray  # Its chance of being an event, given the stories. Those above 0.5 are kept.
+
+
+class Links:
+    """Likely pairs of a story and one of a block's groups."""
+
+    def __init__(self, scored: ScoredGroups, stories: Stories) -> None:
+        both, earlier = Groups.concat([stories.groups, scored.groups]), len(stories.groups)
+        rows = _search_rows(both)
+        found = best_matches(rows[earlier:], rows[:earlier], CANDIDATES)
+        found.sort_indices()
+        found = found.tocoo()
+        self.scored, self.stories, self.group, self.story = scored, stories, found.row, found.col
+        self.pairs, self.about = Pairs(both, found.col, found.row + earlier), stories.table.iloc[found.col]
+
+    def describe(self) -> np.ndarray:
+        """All of `FOLLOW_FEATURES` after the first."""
+        pairs, about = self.pairs, self.about
+        latest = Groups.concat([self.stories.latest, self.scored.groups.only("word", "time")])
+        last, spread = Pairs(latest, pairs.large, pairs.small), np.log1p(pairs.groups.spread_hours())
+        word = np.sqrt(np.nan_to_num(pairs.centroid_cosine("word")))
+        ranks, claims = ranks_within(self.group, word), word * pairs.groups.sizes[pairs.small]
+        first, second = (np.bincount(self.group, word * (ranks == rank))[self.group] for rank in (0, 1))
+        columns = [
+            *(np.sqrt(last.centroid_cosine("word")), np.log1p(last.gap_hours)),
+            *(np.log(about.blocks), np.log1p(about.span), spread[pairs.large], spread[pairs.small]),
+            *(self.scored.scores[self.group], about.score, word - np.where(ranks == 0, second, first)),
+            claims / pd.Series(claims).groupby(self.story).transform("max").clip(lower=1e-6),
+        ]
+        return np.hstack([pairs.features(PAIR_FEATURES), np.stack(columns, axis=1)], dtype=np.float32)
+
+    def choose(self, chances: np.ndarray, threshold: float, config: StoriesConfig) -> Choices:
+        """A group that is an event by itself needs `threshold` to continue one. Any other needs 0.5 too."""
+        scored, group, story = self.scored, self.group, self.story
+        events, accounts = self.about.event.to_numpy(), self.about.account.to_numpy()
+        is_event, is_pending = scored.are_events[group], events == NONE
+        likely = chances > np.where(is_event, threshold, max(threshold, 0.5))
+        likely &= ~(is_pending & (is_event | ((accounts != 0) & (accounts == scored.accounts[group]))))
+        best = likely & (ranks_within(group, likely * (chances + ~is_pending)) == 0)
+        # The cut has told these groups apart. A link joins them again only where the cut was in doubt.
+        leads = best & (ranks_within(story, best * scored.groups.sizes[group] * chances) == 0)
+        families = np.full(len(self.stories.groups), NONE)
+        families[story[leads]] = scored.families[group[leads]]
+        best &= leads | (
+            ~is_pending & (chances > config.rejoin) & (families[story] == scored.families[group])
+        )
+        choices = unlinked(scored)
+        choices.links[group[best]] = events[best]
+        choices.scores[group[best & ~is_event]] = chances[best & ~is_event]
+        return choices
+
+    def answers(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Whether each pair is one event by the groups' commonest `labels`, and how far those can tell."""
+        earlier, later = self.about.label.to_numpy(), labels[self.group]
+        judged = (earlier != UNKNOWN) & (later != UNKNOWN)
+        chatter = (earlier == CHATTER) & (later == CHATTER)
+        return judged & ~chatter & (earlier == later), judged * np.where(chatter, CHATTER_APART, 1)
+
+    def examples(self, features: np.ndarray, labels: np.ndarray) -> Examples:
+        (matches, judged), sizes = self.answers(labels), self.pairs.groups.sizes
+        large, small = sizes[self.pairs.large], sizes[self.pairs.small]
+        weights, known = (
+            (judged * np.minimum(large, small) ** 0.25 * small**0.35).astype(np.float32),
+            judged > 0,
+        )
+        return Examples(features[known], matches[known], weights[known], self.group[known].astype(np.int64))
+
+
+def _search_rows(groups: Groups) -> sparse.csr_array:
     """Each group's strongest words and entities, as the rows that candidates are searched by."""
     rows = sparse.hstack(
         [unit_rows(groups.sums["word"]), 0.7 * unit_rows(groups.sums["entity"])], format="csr"
@@ -29,68 +121,17 @@ def search_rows(groups: Groups) -> sparse.csr_array:
     return top_per_row(rows, SEARCH_TERMS)
 
 
-@dataclass(frozen=True)
-class RecentEvents:
-    """Each event that can go on, as the sum of its recent groups: one day's may be a single post."""
-
-    groups: Groups
-    numbers: np.ndarray
-    labels: np.ndarray
-
-    @classmethod
-    def of(cls, recent: Sequence[Memory]) -> "RecentEvents":
-        rows, numbers = pd.factorize(np.concatenate([memory.events for memory in recent]))
-        groups = Groups.concat([memory.groups for memory in recent if memory.groups]).merge(rows)
-        return cls(
-            groups, numbers, commonest(rows, np.concatenate([each.labels for each in recent]), len(numbers))
-        )
+def unlinked(scored: ScoredGroups) -> Choices:
+    return Choices(np.full(len(scored.scores), NONE), scored.scores * scored.witnessed)
 
 
-def link_pairs(groups: Groups, recent: RecentEvents) -> Pairs:
-    """Likely pairs of a recent event (`large`) and one of `groups` (`small`), which come last."""
-    both = Groups.concat([recent.groups, groups])
-    rows, earlier = search_rows(both), len(both) - len(groups)
-    found = best_matches(rows[earlier:], rows[:earlier], CANDIDATES)
-    found.sort_indices()
-    found = found.tocoo()
-    return Pairs(both, found.col, found.row + earlier)
-
-
-def remembered(groups: Groups) -> Groups:
-    """The views that can be compared across blocks."""
-    return groups.only(*groups.sums.keys() - {"terms"})
-
-
-def link_scores(linker: IncrementalClassifier, pairs: Pairs) -> np.ndarray:
-    if linker.fitted:
-        return linker.fitted(pairs.features(linker.features))
-    cosine = np.nan_to_num(pairs.mean_cosine("word"))  # No labels have spanned two blocks yet.
-    return cosine / (cosine + 0.05)
-
-
-def choose_links(pairs: Pairs, scores: np.ndarray, events: np.ndarray, threshold: float) -> np.ndarray:
-    """For each new group, the number among `events` of its best pair above `threshold`, or NONE."""
-    best = (ranks_within(pairs.small, scores) == 0) & (scores > threshold)
-    # The cut has told these groups apart, and a link must not join them again.
-    best &= ranks_within(pairs.large, best * pairs.groups.sizes[pairs.small] * scores) == 0
-    links = np.full(len(pairs.groups) - len(events), NONE)
-    links[pairs.small[best] - len(events)] = events[pairs.large[best]]
-    return links
-
-
-def link_examples(
-    groups: Groups, labels: np.ndarray, recent: Sequence[Memory], features: Sequence[str]
-) -> Examples:
-    """The pairs of `link_pairs`, which match where the two groups have the same commonest label."""
-    if not recent:
-        return Examples.none(len(features))
-    events = RecentEvents.of(recent)
-    pairs, known = link_pairs(groups, events), np.append(events.labels, labels)
-    earlier, later, sizes = known[pairs.large], known[pairs.small], pairs.groups.sizes
-    # Labels do not say whether two groups of chatter are about the same thing.
-    judged = (earlier != UNKNOWN) & (later != UNKNOWN) & ((earlier != CHATTER) | (later != CHATTER))
-    weights = (sizes[pairs.large] * sizes[pairs.small]) ** 0.25
-    table = pairs.features(features)
-    return Examples(
-        table[judged], (earlier == later)[judged], weights[judged], pairs.small[judged].astype(np.int64)
+def to_remember(
+    scored: ScoredGroups, real: np.ndarray, config: StoriesConfig
+) -> tuple[Groups, Pending | None, np.ndarray]:
+    """The `real` groups, the most promising of the others, and which those are."""
+    rest = np.flatnonzero(~real)
+    rest = np.sort(rest[np.argsort(-scored.scores[rest], kind="stable")[: config.pending_groups]])
+    events, pending = (
+        scored.groups.take(rows).trimmed(REMEMBERED_TERMS) for rows in (np.flatnonzero(real), rest)
     )
+    return events, Pending(pending, scored.scores[rest], scored.accounts[rest]) if len(rest) else None, rest

@@ -3,20 +3,27 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit, logit
 from torch import nn
 
 from hmg.backend import DGLGraph
+from hmg.blocks import hours_of
 from hmg.matrices import distinct_pairs, unit_rows
 from hmg.models.arrays import Arrays, prefixed, set_weights, under, weights_of
+from hmg.models.contract import ScoredGroups
+from hmg.models.detectors.default.block_terms import BlockTerms
+from hmg.models.detectors.default.chatter import author_support, event_features, event_scores
 from hmg.models.detectors.default.config import DetectorConfig
 from hmg.models.detectors.default.graph import block_graph, single_posts, term_views
 from hmg.models.detectors.default.joins import CUT_FEATURES, describe_joins, join_weights
 from hmg.models.detectors.default.linkage import linkage_tree
+from hmg.models.detectors.default.linking import FOLLOW_FEATURES, Links
 from hmg.models.detectors.default.word_weights import WordUse, WordWeights
 from hmg.models.encoder import NeighbourEncoder
 from hmg.models.groups import Groups
 from hmg.models.incremental import IncrementalClassifier
+from hmg.models.members import commonest
 from hmg.models.trainer import Trainer, embed, seeded
 from hmg.models.tree import Tree
 from hmg.relations import COMBINED
@@ -34,6 +41,13 @@ class BlockTree:
     described: np.ndarray  # Per join, the other features of the cut.
 
 
+@dataclass(frozen=True)
+class Grouping:
+    members: np.ndarray  # Each distinct post's group.
+    scored: ScoredGroups
+    features: np.ndarray  # Per group, those of the chatter filter.
+
+
 class Stages:
     def __init__(self, config: DetectorConfig, seed: int, encoder: nn.Module | None) -> None:
         self.config = config
@@ -43,6 +57,7 @@ class Stages:
         self.merger = IncrementalClassifier(config.merge_features, config.merging, capacity=8000)
         self.cutter = IncrementalClassifier(CUT_FEATURES, config.cut, capacity=15_000)
         self.linker = IncrementalClassifier(config.link_features, config.linking, capacity=4000)
+        self.follower = IncrementalClassifier(FOLLOW_FEATURES, config.following, capacity=4000)
         self.filter = IncrementalClassifier(config.event_features, config.chatter, capacity=4000)
 
     def graph(self, use: WordUse) -> tuple[dict[str, Terms], DGLGraph]:
@@ -71,9 +86,7 @@ class Stages:
         return BlockTree(singles, tree, *describe_joins(tree, singles, self.merger.features))
 
     def cut_features(self, found: BlockTree) -> np.ndarray:
-        svm = self.merger.fitted
-        similarity = svm(found.compared) if svm else np.full(len(found.compared), np.nan)
-        return np.hstack([similarity[:, None], found.described], dtype=np.float32)
+        return _with_similarity(self.merger, found.compared, found.described)
 
     def chances(self, found: BlockTree) -> np.ndarray:
         """Per join, the chance that a post of one side and a post of the other are about one event."""
@@ -81,13 +94,39 @@ class Stages:
             return self.cutter.fitted(self.cut_features(found))
         return found.tree.scores / (found.tree.scores + 0.05)  # No labels have shown where to cut yet.
 
-    def cut(self, found: BlockTree, granularity: float) -> np.ndarray:
-        """Each distinct post's group."""
-        threshold = expit(GRANULARITY_POWER * logit(granularity))
-        return found.tree.cut((self.chances(found) - threshold) * join_weights(found.tree))
+    def group(self, posts: pd.DataFrame, block: BlockTerms, found: BlockTree, granularity: float) -> Grouping:
+        """Cut the tree, and score the groups."""
+        chances, rules = self.chances(found), self.config.rules
+        members, broad = (
+            found.tree.cut((chances - expit(GRANULARITY_POWER * logit(each))) * join_weights(found.tree))
+            for each in (granularity, granularity / 2)
+        )
+        groups, support = found.singles.merge(members), author_support(posts, block, members, rules)
+        features = event_features(block, members, groups, support.voices, self.filter.features)
+        witnessed = support.accounts >= rules.min_accounts
+        scored = ScoredGroups(
+            groups.only(*groups.sums.keys() - {"terms"}),  # Those cannot be compared across blocks.
+            event_scores(self.filter, features, support, rules),
+            witnessed,
+            support.leader * ~witnessed,
+            commonest(members, broad, len(groups)),
+            *hours_of(posts).agg(["min", "max"]),
+        )
+        return Grouping(members, scored, features)
+
+    def follow_features(self, compared: np.ndarray, described: np.ndarray) -> np.ndarray:
+        return _with_similarity(self.linker, compared, described)
+
+    def link_chances(self, links: Links) -> np.ndarray:
+        """Per pair, the chance that the group continues the story."""
+        if self.follower.fitted:
+            compared = links.pairs.features(self.linker.features)
+            return self.follower.fitted(self.follow_features(compared, links.describe()))
+        cosine = np.nan_to_num(links.pairs.mean_cosine("word"))  # No labels have spanned two blocks yet.
+        return cosine / (cosine + 0.05) * links.scored.are_events[links.group]
 
     def classifiers(self) -> dict[str, IncrementalClassifier]:
-        return {"merger": self.merger, "cutter": self.cutter, "linker": self.linker, "filter": self.filter}
+        return {name: getattr(self, name) for name in ("merger", "cutter", "linker", "follower", "filter")}
 
     def to_arrays(self) -> Arrays:
         arrays = prefixed("word_weights", weights_of(self.word_weights))
@@ -100,3 +139,9 @@ class Stages:
         self.trainer.restore(under(arrays, "trainer"))
         for name, part in self.classifiers().items():
             part.restore(under(arrays, name))
+
+
+def _with_similarity(svm: IncrementalClassifier, compared: np.ndarray, described: np.ndarray) -> np.ndarray:
+    """A network's features: an SVM's score of `compared`, and then `described`."""
+    similarity = svm.fitted(compared) if svm.fitted else np.full(len(compared), np.nan)
+    return np.hstack([similarity[:, None], described], dtype=np.float32)
