@@ -78,6 +78,11 @@ class Pairs:
         counts = self.groups.counts[view].clip(min=1)
         return (self.dots(view) / (counts[self.large] * counts[self.small])).clip(0, 1)
 
+    def breadth(self, view: str) -> np.ndarray:
+        """How many terms the cosine rests on, by the inverse Simpson index of their parts in it."""
+        parts = self.groups.sums[view][self.large].multiply(self.groups.sums[view][self.small])
+        return parts.sum(axis=1) ** 2 / squared_norms(parts).clip(min=1e-12)
+
     def share_of_best(self, view: str, side: np.ndarray) -> np.ndarray:
         """The centroid cosine, as a share of the highest one that the group on `side` has in any pair."""
         cosine, best = self.centroid_cosine(view), np.full(len(self.groups), 1e-6, np.float32)
@@ -198,6 +203,7 @@ FEATURES: dict[str, Callable[[Pairs], np.ndarray]] = {
     "word_best_large": lambda p: p.share_of_best("word", p.large),
     "word_best_small": lambda p: p.share_of_best("word", p.small),
     "word": lambda p: np.sqrt(p.centroid_cosine("word")),
+    "word_breadth": lambda p: np.log1p(p.breadth("word")),
     "entity": lambda p: np.sqrt(p.centroid_cosine("entity")),
     "word_head_large": lambda p: p.head_share("word_posts", p.large),
     "word_head_small": lambda p: p.head_share("word_posts", p.small),

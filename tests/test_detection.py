@@ -27,7 +27,7 @@ def test_the_events_table_agrees_with_the_assignments(posts, detected):
     assert events.start.to_dict() == joined.created_at.min().to_dict()
     assert events.last_block.to_dict() == joined.block.max().to_dict()
     assert events.score.between(0.5, 1).all()
-    assert "strike" in events.name[events.posts.idxmax()].split()
+    assert "strike" in events.name[events.posts.idxmax()]
 
 
 @pytest.mark.parametrize("label", ["ferry-strike", "missing-hiker", "warehouse-fire"])

@@ -46,6 +46,13 @@ class RulesConfig:
 
 
 @dataclass(frozen=True, kw_only=True)
+class StraysConfig:
+    posts: int = 4  # A group of up to this many distinct posts can move to a larger one.
+    score: float = 0.8  # That the larger one needs.
+    cosine: float = 0.3  # That their centroids need.
+
+
+@dataclass(frozen=True, kw_only=True)
 class StoriesConfig:
     """How events are followed from block to block."""
 
@@ -53,7 +60,9 @@ class StoriesConfig:
     patience: float = 2.0  # An event waits this many times as long as it has lasted, and at least four days.
     pending_groups: int = 300  # Of a block's groups that are not events, this many are kept.
     pending_blocks: int = 7  # For this many blocks, and at most as many days.
+    hint: float = 0.2  # The chance from which a pending group counts towards a new event.
     rejoin: float = 0.8  # The chance that a second group needs to continue the same event.
+    origin_cosine: float = 0.05  # That a group needs with an event's first blocks, so that it cannot drift.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,18 +87,23 @@ class DetectorConfig:
     cut: NetworkConfig = field(default_factory=NetworkConfig)
     linking: SvmConfig = field(default_factory=lambda: SvmConfig(svm="standard", c=0.01))
     following: NetworkConfig = field(
-        default_factory=lambda: NetworkConfig(members=3, hidden=24, steps=800, noise=0.3)
+        default_factory=lambda: NetworkConfig(members=4, hidden=32, steps=2500, noise=0.18)
     )
     chatter: SvmConfig = field(
         default_factory=lambda: SvmConfig(svm="standard", kernel="rbf", gamma=0.1, c=0.3)
     )
     developments: DevelopmentsConfig = field(default_factory=DevelopmentsConfig)
+    strays: StraysConfig = field(default_factory=StraysConfig)
     stories: StoriesConfig = field(default_factory=StoriesConfig)
     rules: RulesConfig = field(default_factory=RulesConfig)
     merge_features: tuple[str, ...] = MERGE_FEATURES
     link_features: tuple[str, ...] = LINK_FEATURES
     event_features: tuple[str, ...] = EVENT_FEATURES
     use_encoder: bool = True  # Without it, the posts' own text features stand in for its output.
+    # A wrong join costs less in a large event, since its developments tell the sides apart again. The odds
+    # that a join needs start to fall at `large_join_posts`, and are `large_join_odds` at twice that.
+    large_join_posts: int = 30
+    large_join_odds: float = 0.43
     tight_cut: float = 0.25  # A post that has joined hardly any other at this height of the tree is loose.
     variants: int = 6  # Altered samples of each labelled block.
 

@@ -15,6 +15,7 @@ from hmg.models.detectors.default.learning import learn
 from hmg.models.detectors.default.linking import Links, to_remember, unlinked
 from hmg.models.detectors.default.stages import Stages
 from hmg.models.detectors.default.stories import stories_of
+from hmg.models.detectors.default.strays import gather_strays
 from hmg.models.detectors.default.word_weights import word_use
 from hmg.models.members import NONE, commonest, renumber
 from hmg.models.memory import Memory, unexpired
@@ -39,12 +40,10 @@ class GraphDetector:
         block = block_terms(posts, history)
         found = self.stages.tree(word_use(block, self.config.graph))
         grouping = self.stages.group(posts, block, found, granularity)
-        developments = find_developments(
-            found.tree, found.singles, grouping.members, self.config.developments
-        )
+        members, scored = gather_strays(found.singles, grouping.members, grouping.scored, self.config.strays)
+        developments = find_developments(found.tree, found.singles, members, self.config.developments)
         inner = found.singles.only("word").merge(developments).trimmed(CENTROID_TERMS)
-        members, developments = grouping.members[block.original], developments[block.original]
-        return Candidates(members, grouping.scored, block.counts, developments, inner)
+        return Candidates(members[block.original], scored, block.counts, developments[block.original], inner)
 
     def link(self, found: Candidates, past: Sequence[Memory], granularity: float) -> Clustering:
         scored, config, choices = found.scored, self.config.stories, unlinked(found.scored)

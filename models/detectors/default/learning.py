@@ -11,9 +11,11 @@ from hmg.heterograph import UNKNOWN
 from hmg.models.contract import LabelledStream
 from hmg.models.detectors.default.augmentation import AugmentedBlock, augment
 from hmg.models.detectors.default.chatter import event_examples
+from hmg.models.detectors.default.config import DetectorConfig
 from hmg.models.detectors.default.joins import cut_examples, similarity_examples
 from hmg.models.detectors.default.stages import BlockTree, Grouping, Stages
 from hmg.models.detectors.default.teacher import Teacher
+from hmg.models.detectors.default.thinning import thin_streams
 from hmg.models.detectors.default.word_weights import WordUse, word_use
 from hmg.models.members import commonest
 from hmg.models.svm import Examples
@@ -33,18 +35,30 @@ class Sample:
 
 
 def learn(stages: Stages, streams: Sequence[LabelledStream], seed: int) -> None:
-    rng, config = np.random.default_rng(seed), stages.config
-    samples = [
+    rng = np.random.default_rng(seed)
+    if not (samples := _samples(streams, stages.config, rng)):
+        return
+    learn_views(stages, streams, samples, rng)
+    trees = [stages.tree(sample.use) for sample in samples]
+    learn_cut(stages, streams, samples, trees, rng)
+    learn_filter(stages, streams, samples, trees, rng)
+    thin = list(thin_streams(streams, rng))
+    for sample in _samples(thin, replace(stages.config, variants=0), rng):
+        samples.append(replace(sample, stream=len(streams) + sample.stream))
+        trees.append(stages.tree(sample.use))
+    learn_links(
+        stages, [*streams, *thin], samples, [_grouped(stages, *each) for each in zip(samples, trees)], rng
+    )
+
+
+def _samples(
+    streams: Sequence[LabelledStream], config: DetectorConfig, rng: np.random.Generator
+) -> list[Sample]:
+    return [
         Sample(each, word_use(each.block, config.graph), number)
         for number, stream in enumerate(streams)
         for each in augment(stream, [other for other in streams if other is not stream], config.variants, rng)
     ]
-    if samples:
-        learn_views(stages, streams, samples, rng)
-        trees = [stages.tree(sample.use) for sample in samples]
-        learn_cut(stages, streams, samples, trees, rng)
-        learn_filter(stages, streams, samples, trees, rng)
-        learn_links(stages, streams, samples, [_grouped(stages, *each) for each in zip(samples, trees)], rng)
 
 
 def _factors(

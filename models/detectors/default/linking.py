@@ -1,6 +1,7 @@
 """Decide which story, if any, each of a block's groups continues, and so which groups are events."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -22,20 +23,12 @@ from hmg.neighbours import best_matches
 CANDIDATES = 5
 SEARCH_TERMS = 40
 PAIR_FEATURES = (
-    *("word", "word_profile", "word_best_large", "word_best_small", "word_echo_large", "word_echo_small"),
-    *(
-        "word_top",
-        "word_head_large",
-        "word_head_small",
-        "entity",
-        "entity_profile",
-        "encoder",
-        "encoder_mean",
-    ),
-    *("cohesion_large", "cohesion_small", "user", "time", "separation", "size_large", "size_small"),
+    *("word", "word_breadth", "word_profile", "word_best_large", "word_best_small", "word_top"),
+    *("word_echo_large", "word_echo_small", "word_head_large", "word_head_small", "entity", "entity_profile"),
+    *("encoder", "encoder_mean", "cohesion_large", "cohesion_small", "user", "size_large", "size_small"),
 )
 FOLLOW_FEATURES = (
-    *("similarity", *PAIR_FEATURES, "latest_word", "quiet", "blocks", "span", "spread_large", "spread_small"),
+    *("similarity", *PAIR_FEATURES, "latest_word", "origin_word", "quiet", "blocks", "span"),
     *("score", "pending_score", "lead", "claim"),
 )
 
@@ -60,17 +53,22 @@ class Links:
         self.scored, self.stories, self.group, self.story = scored, stories, found.row, found.col
         self.pairs, self.about = Pairs(both, found.col, found.row + earlier), stories.table.iloc[found.col]
 
+    @cached_property
+    def origin_cosine(self) -> np.ndarray:
+        both = Groups.concat([self.stories.origin, self.scored.groups.only("word")])
+        return Pairs(both, self.pairs.large, self.pairs.small).centroid_cosine("word")
+
     def describe(self) -> np.ndarray:
         """All of `FOLLOW_FEATURES` after the first."""
         pairs, about = self.pairs, self.about
         latest = Groups.concat([self.stories.latest, self.scored.groups.only("word", "time")])
-        last, spread = Pairs(latest, pairs.large, pairs.small), np.log1p(pairs.groups.spread_hours())
+        last = Pairs(latest, pairs.large, pairs.small)
         word = np.sqrt(np.nan_to_num(pairs.centroid_cosine("word")))
         ranks, claims = ranks_within(self.group, word), word * pairs.groups.sizes[pairs.small]
         first, second = (np.bincount(self.group, word * (ranks == rank))[self.group] for rank in (0, 1))
         columns = [
-            *(np.sqrt(last.centroid_cosine("word")), np.log1p(last.gap_hours)),
-            *(np.log(about.blocks), np.log1p(about.span), spread[pairs.large], spread[pairs.small]),
+            *(np.sqrt(last.centroid_cosine("word")), np.sqrt(self.origin_cosine), np.log1p(last.gap_hours)),
+            *(np.log(about.blocks), np.log1p(about.span)),
             *(self.scored.scores[self.group], about.score, word - np.where(ranks == 0, second, first)),
             claims / pd.Series(claims).groupby(self.story).transform("max").clip(lower=1e-6),
         ]
@@ -81,8 +79,13 @@ class Links:
         scored, group, story = self.scored, self.group, self.story
         events, accounts = self.about.event.to_numpy(), self.about.account.to_numpy()
         is_event, is_pending = scored.are_events[group], events == NONE
-        likely = chances > np.where(is_event, threshold, max(threshold, 0.5))
-        likely &= ~(is_pending & (is_event | ((accounts != 0) & (accounts == scored.accounts[group]))))
+        allowed = ~(self.origin_cosine < config.origin_cosine)
+        allowed &= ~(is_pending & (is_event | ((accounts != 0) & (accounts == scored.accounts[group]))))
+        # One pending group is seldom enough, since chatter repeats itself too. Several add up.
+        hints = chances * (allowed & is_pending & (chances > config.hint))
+        together = 1 - pd.Series(1 - hints).groupby(group).transform("prod").to_numpy()
+        chances = np.where(hints > 0, together, chances)
+        likely = allowed & (chances > np.where(is_event, threshold, max(threshold, 0.5)))
         best = likely & (ranks_within(group, likely * (chances + ~is_pending)) == 0)
         # The cut has told these groups apart. A link joins them again only where the cut was in doubt.
         leads = best & (ranks_within(story, best * scored.groups.sizes[group] * chances) == 0)

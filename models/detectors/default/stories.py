@@ -13,6 +13,7 @@ from hmg.models.groups import Groups
 from hmg.models.members import NONE, commonest
 from hmg.models.memory import EXPIRY_BLOCKS, EXPIRY_HOURS, REMEMBERED_BLOCKS, Memory
 
+ORIGIN_DECAY = 0.5
 WEIGHT_STEPS = 64  # Such weights keep float32 counts exact, which the spread of times depends on.
 
 
@@ -20,6 +21,7 @@ WEIGHT_STEPS = 64  # Such weights keep float32 counts exact, which the spread of
 class Stories:
     groups: Groups  # Each is the sum of its groups in all blocks, in which the older ones count less.
     latest: Groups  # The sum of those in its last block.
+    origin: Groups  # The same for the words alone, in which the later ones count less.
     # A row for each: `event` (NONE if pending), `label`, `blocks`, `span` in hours, `score` and `account`.
     table: pd.DataFrame
 
@@ -44,11 +46,13 @@ def stories_of(past: Sequence[Memory], start_hours: float, config: StoriesConfig
     story = pd.factorize(rows.story)[0]
     weights = np.ceil(WEIGHT_STEPS * config.decay ** rows.behind.to_numpy(np.float32)) / WEIGHT_STEPS
     each = rows.groupby(story)
+    ahead = ORIGIN_DECAY ** (each.age.rank(method="dense", ascending=False).to_numpy(np.float32) - 1)
     table = each[["event", "span", "score", "account"]].first().assign(blocks=each.age.nunique())
     table["label"] = commonest(story, rows.label.to_numpy(), len(table))
     return Stories(
         groups.add_up(sparse.csr_array((weights, (story, np.arange(len(story)))))),
         groups.only("word", "time").merge(np.where(rows.is_latest, story, NONE)),
+        groups.only("word").add_up(sparse.csr_array((ahead, (story, np.arange(len(story)))))),
         table,
     )
 

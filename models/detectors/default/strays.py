@@ -1,0 +1,33 @@
+"""Give each sure event the posts that the tree left astray.
+
+A join is final, so a post that met a stranger first can no longer reach its event through the tree.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hmg.matrices import top_per_row, unit_rows
+from hmg.models.contract import ScoredGroups
+from hmg.models.detectors.default.config import StraysConfig
+from hmg.models.detectors.default.developments import CENTROID_TERMS
+from hmg.models.groups import Groups
+from hmg.neighbours import best_matches
+
+
+def gather_strays(
+    singles: Groups, members: np.ndarray, scored: ScoredGroups, config: StraysConfig
+) -> tuple[np.ndarray, ScoredGroups]:
+    """`members` and `scored` after the moves. What an event takes in does not change its score."""
+    is_small = scored.groups.sizes <= config.posts
+    strays = np.flatnonzero(is_small)
+    hosts = np.flatnonzero(~is_small & scored.witnessed & (scored.scores > config.score))
+    if not len(strays) or not len(hosts):
+        return members, scored
+    rows = unit_rows(top_per_row(singles.only("terms").merge(members).sums["terms"], CENTROID_TERMS))
+    near, targets = best_matches(rows[strays], rows[hosts], 1).tocoo(), np.arange(len(is_small))
+    moving = near.data > config.cosine
+    targets[strays[near.row[moving]]] = hosts[near.col[moving]]
+    kept, targets = np.unique(targets, return_inverse=True)
+    own = {name: getattr(scored, name)[kept] for name in ("scores", "witnessed", "accounts", "families")}
+    return targets[members], replace(scored, groups=scored.groups.merge(targets), **own)
