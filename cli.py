@@ -32,7 +32,7 @@ class _Notes(logging.Handler):
     """Prints what the package says about its input."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        from hmg.pipeline.display import plain
+        from hmg.pipeline.presentation.terminal import plain
 
         click.echo(plain(record.getMessage()), err=True)
 
@@ -48,7 +48,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except HmgError as error:
-            from hmg.pipeline.display import plain
+            from hmg.pipeline.presentation.terminal import plain
 
             raise click.ClickException(plain(error)) from error
 
@@ -129,7 +129,7 @@ def train(inputs: tuple[Path, ...], output: Path, **options: Any) -> None:
 @scheduler_option
 def detect(inputs: tuple[Path, ...], output: Path, **options: Any) -> None:
     """Find events. If RUN exists, the new posts are added to it."""
-    from hmg.pipeline.display import detection_text
+    from hmg.pipeline.presentation.terminal import detection_text
 
     click.echo(detection_text(hmg.detect(inputs, output, **options), TOP_EVENTS, _width()))
 
@@ -146,7 +146,7 @@ def detect(inputs: tuple[Path, ...], output: Path, **options: Any) -> None:
 @seed_option
 def evaluate(found: Path, labels: Path | None, preset: str | None, seed: int, **options: Any) -> None:
     """Score a run, predictions or embeddings against labels."""
-    from hmg.pipeline.display import evaluation_text
+    from hmg.pipeline.presentation.terminal import evaluation_text
 
     config = similarity_config(options, preset is not None)
     if preset:
@@ -189,7 +189,8 @@ def events(
     With an EVENT such as e12, list its developments and its posts. With a development such as e12.3,
     list its posts.
     """
-    from hmg.pipeline import display, sheets
+    from hmg.pipeline.presentation import terminal
+    from hmg.pipeline.writers import sheets
 
     opened = hmg.Run(run)
     if event and (
@@ -205,10 +206,10 @@ def events(
     elif form:
         click.echo(sheets.sheet_text(table[: limit or None], form), nl=False)
     elif event:
-        click.echo(display.event_text(opened, event, table, rows, _width(), **period))
+        click.echo(terminal.event_text(opened, event, table, rows, _width(), **period))
     else:
-        lead = display.lead_text(opened, table, rows, _width(), **period)
-        click.echo(lead + display.events_text(opened, table, rows, _width()))
+        lead = terminal.lead_text(opened, table, rows, _width(), **period)
+        click.echo(lead + terminal.events_text(opened, table, rows, _width()))
 
 
 @main.command()
@@ -230,7 +231,7 @@ def report(run: Path, output: Path | None, **options: Any) -> None:
 @replace_option
 def export(run: Path, output: Path, **options: Any) -> None:
     """Write one block's posts, to correct their events in a spreadsheet and train on them."""
-    from hmg.pipeline.display import plain
+    from hmg.pipeline.presentation.terminal import plain
 
     key = hmg.export_block(run, output, **options)
     click.echo(f"Wrote block {plain(key)} to {output}. Fix its event column (-1 is chatter), then:")

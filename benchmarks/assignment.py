@@ -9,11 +9,11 @@ import pandas as pd
 from benchmarks.corpora import Places
 from benchmarks.scores import MEAN
 from hmg.blocks import Block
-from hmg.extraction import extract
-from hmg.heterograph import LabelNumbers
+from hmg.labels import LabelNumbers
 from hmg.models.sampling import PAPER_FEATURES, SimilarityConfig, leave_one_out
 from hmg.models.svm import SvmConfig
 from hmg.pipeline.reading import read_posts
+from hmg.text.extraction import extract
 
 SVMS = ("ranking", "standard")
 SETTINGS = {

@@ -13,8 +13,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.corpora import Places, scored_part
 from benchmarks.scores import scores_of
-from hmg.languages import stop_words
-from hmg.pretrained import sentence_vectors
+from hmg.text.languages import stop_words
+from hmg.text.pretrained import sentence_vectors
 
 LINKAGE, FIRST_STORY = "TF-IDF with linkage", "single-pass first-story detection"
 KMEANS, BERTOPIC = "sentence embeddings, true k", "BERTopic"

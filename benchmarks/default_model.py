@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from hmg.blocks import split_blocks
-from hmg.extraction import extracted
-from hmg.heterograph import LabelNumbers
-from hmg.models.contract import LabelledStream
-from hmg.pipeline.model import SHIPPED_PATH, Model
+from hmg.labels import LabelNumbers
+from hmg.models.detectors.contract import LabelledStream
 from hmg.pipeline.reading import read_posts
-from hmg.pipeline.settings import Settings
+from hmg.pipeline.storage.model import SHIPPED_PATH, Model
+from hmg.pipeline.storage.settings import Settings
 from hmg.store import writing
+from hmg.text.extraction import extracted
 
 # Each corpus and its weight. The rumours' labels are noisy, and two events hold most of the photos.
 # The licence of `olympics` does not allow training.

@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.corpora import TWEETS, Places
-from benchmarks.pages import put_tables
+from benchmarks.doc_tables import put_tables
 from benchmarks.timing import Cost, Stopwatch
 
 SIZES = {"small": 1000, "large": 100_000}
@@ -38,7 +38,7 @@ READER = "from pathlib import Path; from hmg.pipeline.reading import read_posts\
 
 
 def write_inputs(places: Places) -> None:
-    from benchmarks.exports import write_exports
+    from benchmarks.sample_exports import write_exports
     from benchmarks.synthetic import synthetic_posts
 
     folder = places.work
@@ -195,7 +195,7 @@ def stages(watch: Stopwatch) -> pd.DataFrame:
     setup = (
         READER
         + """
-from hmg.pipeline.spreading import Workers
+from hmg.pipeline.streaming.workers import Workers
 import contextlib, hmg.pipeline.detection as detection
 spent = []
 def submit(function, *arguments):

@@ -16,8 +16,8 @@ from benchmarks.baselines import BERTOPIC, ENCODERS, without_links
 from benchmarks.corpora import Places
 from benchmarks.default_model import TRAINED_ON, build
 from benchmarks.measures import MEASURES, blocks_of, measure
-from hmg.matrices import membership
-from hmg.pretrained import sentence_vectors
+from hmg.arrays.matrices import membership
+from hmg.text.pretrained import sentence_vectors
 
 SHIPPED, LEFT_OUT, NO_ENCODER, TF_IDF = "shipped model", "left out", "no encoder", "TF-IDF"
 TRAINED = [name for name in MEASURES if name in TRAINED_ON]

@@ -11,7 +11,7 @@ from sklearn.manifold import TSNE
 from benchmarks import assignment, baselines, losses, suite
 from benchmarks.corpora import FILES, TUNED_ON, TWEETS, Places
 from benchmarks.detectors import KPGNN, NO_SPACY, PAPER_ABLATIONS, SYSTEMS
-from benchmarks.pages import DOCS, put_tables
+from benchmarks.doc_tables import DOCS, put_tables
 from benchmarks.scores import MEAN
 
 AGREEMENT = {"nmi": "NMI", "ami": "AMI", "ari": "ARI"}

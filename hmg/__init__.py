@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from hmg.pipeline.estimator import EventDetector
     from hmg.pipeline.evaluation import evaluate, leave_one_out
     from hmg.pipeline.listing import event_posts, list_events
-    from hmg.pipeline.model import load_model
     from hmg.pipeline.preprocessing import preprocess
     from hmg.pipeline.reporting import report
-    from hmg.pipeline.run import Run
+    from hmg.pipeline.storage.model import load_model
+    from hmg.pipeline.storage.run import Run
     from hmg.pipeline.training import train
 
 __all__ = [
@@ -39,7 +39,7 @@ __all__ = [
 _MODULES = {
     "EventDetector": "pipeline.estimator",
     "HmgError": "errors",
-    "Run": "pipeline.run",
+    "Run": "pipeline.storage.run",
     "build_graphs": "graphs",
     "detect": "pipeline.detection",
     "evaluate": "pipeline.evaluation",
@@ -49,7 +49,7 @@ _MODULES = {
     "leave_one_out": "pipeline.evaluation",
     "list_developments": "pipeline.developments",
     "list_events": "pipeline.listing",
-    "load_model": "pipeline.model",
+    "load_model": "pipeline.storage.model",
     "preprocess": "pipeline.preprocessing",
     "report": "pipeline.reporting",
     "train": "pipeline.training",

@@ -8,8 +8,8 @@ from hashlib import blake2b
 import numpy as np
 import pandas as pd
 
+from hmg.cleaning.times import get_timezone
 from hmg.errors import InputError
-from hmg.times import get_timezone
 
 Key = int | str
 MAX_BLOCK_POSTS = 5_000_000

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from hmg.arrays.matrices import row_numbers
 from hmg.blocks import Block
-from hmg.matrices import row_numbers
 from hmg.relations import TERM_RELATIONS, GraphConfig
 from hmg.store import Store, Writer, part_name, reading
 

@@ -9,16 +9,18 @@ import numpy as np
 import pandas as pd
 import torch
 
+from hmg.arrays.lists import vectors_of
 from hmg.backend import DGLGraph
 from hmg.blocks import Block, BlockConfig, Key, split_blocks
-from hmg.columns import name_columns
+from hmg.cleaning.columns import name_columns
 from hmg.corpus import Corpus
 from hmg.errors import InputError
-from hmg.extraction import ExtractionConfig, extract
-from hmg.heterograph import LabelNumbers, heterograph, vectors_of
+from hmg.heterograph import heterograph
+from hmg.labels import LabelNumbers
 from hmg.posts import clean_posts
 from hmg.relations import GraphConfig, find_edges, relation_terms, weighted_terms
 from hmg.terms import HISTORY_BLOCKS, TermCounts, counts_of, hashed_features
+from hmg.text.extraction import ExtractionConfig, extract
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ import logging
 
 import pandas as pd
 
-from hmg.cells import (
+from hmg.arrays.lists import joined
+from hmg.cleaning.cells import (
     as_blocks,
     as_degrees,
     as_languages,
@@ -14,12 +15,11 @@ from hmg.cells import (
     as_text,
     exact_strings,
 )
-from hmg.columns import COLUMNS, GIVEN_TERMS, header_key, name_columns
+from hmg.cleaning.columns import COLUMNS, GIVEN_TERMS, header_key, name_columns
+from hmg.cleaning.ids import drop_repeats, invent_ids, shared_by_rounding, tweet_times
+from hmg.cleaning.row_errors import MISSING_MARKS, SHEET_ERRORS, refuse_rows
+from hmg.cleaning.times import parse_times
 from hmg.errors import InputError, listed
-from hmg.faults import MISSING_MARKS, SHEET_ERRORS, refuse_rows
-from hmg.identity import drop_repeats, invent_ids, shared_by_rounding, tweet_times
-from hmg.lists import joined
-from hmg.times import parse_times
 
 NO_EVENT = "-1"
 MAX_TEXT_CHARACTERS = 100_000

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from hmg.arrays.lists import gather, to_arrow
+from hmg.arrays.neighbours import all_neighbours, nearest_neighbours
 from hmg.errors import InputError
-from hmg.lists import gather, to_arrow
-from hmg.neighbours import all_neighbours, nearest_neighbours
 from hmg.terms import (
     MAX_TERM_SHARE,
     History,

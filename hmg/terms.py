@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
-from hmg.lists import flatten
-from hmg.matrices import unit_rows
+from hmg.arrays.lists import flatten
+from hmg.arrays.matrices import unit_rows
 
 HISTORY_BLOCKS = 7
 MAX_TERM_SHARE = 0.7

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist
 
+from hmg.arrays.matrices import unit_rows
 from hmg.errors import InputError
-from hmg.matrices import unit_rows
 
 MAX_POSTS = 20_000
 CUTS = np.geomspace(0.002, 1, 40).tolist()

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from hmg.arrays.matrices import Matrix, membership, squared_norms, top_per_row
 from hmg.blocks import hours_of
-from hmg.matrices import Matrix, membership, squared_norms, top_per_row
-from hmg.models.arrays import Arrays, under
+from hmg.models.state import Arrays, under
 from hmg.terms import Terms
 
 

@@ -7,8 +7,8 @@ from operator import add
 
 import numpy as np
 
-from hmg.models.arrays import Arrays, prefixed, under
 from hmg.models.network import Network, NetworkConfig, fit_network
+from hmg.models.state import Arrays, prefixed, under
 from hmg.models.svm import Examples, Svm, SvmConfig, fit_svm
 
 OLD_SHARE = 0.5  # What an adapted model's old examples weigh, as a share of the user's first ones.

@@ -7,7 +7,7 @@ Any lower label is unknown, and takes no part.
 import torch
 from torch import Tensor, nn
 
-from hmg.heterograph import CHATTER
+from hmg.labels import CHATTER
 
 
 def _squared_distances(embeddings: Tensor) -> Tensor:

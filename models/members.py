@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from hmg.heterograph import UNKNOWN
+from hmg.labels import UNKNOWN
 
 NONE = -1  # In place of a group or event number.
 

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, silu
 
 from hmg.errors import InputError
-from hmg.models.arrays import Arrays
+from hmg.models.state import Arrays
 from hmg.models.svm import Examples
 
 BATCH_ROWS = 256

@@ -6,8 +6,8 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 
+from hmg.arrays.matrices import membership
 from hmg.errors import InputError
-from hmg.matrices import membership
 from hmg.models.groups import Groups
 from hmg.models.similarity import Pairs
 from hmg.models.svm import Examples, SvmConfig, fit_svm

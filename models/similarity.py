@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse
 
-from hmg.matrices import keep_values, ranks_within, row_dots, row_numbers, squared_norms, unit_rows
+from hmg.arrays.matrices import keep_values, ranks_within, row_dots, row_numbers, squared_norms, unit_rows
 from hmg.models.groups import Groups
 
 MINUTES_PER_YEAR = 525_600

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from hmg.errors import InputError
-from hmg.models.arrays import Arrays
+from hmg.models.state import Arrays
 
 _CHUNK_ROWS = 8192
 

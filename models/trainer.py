@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from hmg.arrays.matrices import ranks_within
 from hmg.backend import DGLGraph
 from hmg.errors import InputError
-from hmg.heterograph import CHATTER
-from hmg.matrices import ranks_within
-from hmg.models.arrays import Arrays, prefixed, set_weights, under, weights_of
+from hmg.labels import CHATTER
 from hmg.models.dense_linkage import cut_scores
 from hmg.models.losses import AffinityLoss, AlignmentLoss, TripletLoss
+from hmg.models.state import Arrays, prefixed, set_weights, under, weights_of
 
 
 @dataclass(frozen=True, kw_only=True)

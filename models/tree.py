@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from hmg.matrices import distinct_pairs, ranks_within
+from hmg.arrays.matrices import distinct_pairs, ranks_within
 from hmg.models.groups import Groups
 from hmg.models.similarity import Pairs
 

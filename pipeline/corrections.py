@@ -14,17 +14,17 @@ import numpy as np
 import pandas as pd
 
 from hmg.blocks import Key
-from hmg.cells import as_strings
-from hmg.columns import header_key
+from hmg.cleaning.cells import as_strings
+from hmg.cleaning.columns import header_key
+from hmg.cleaning.row_errors import refuse_rows
 from hmg.errors import InputError, quoted
-from hmg.faults import refuse_rows
-from hmg.pipeline.files import Location
 from hmg.pipeline.listing import list_events
-from hmg.pipeline.readers.account import ReadOptions
+from hmg.pipeline.readers.read_log import ReadOptions
 from hmg.pipeline.reading import Reader
-from hmg.pipeline.run import POSTS, Run, opened
-from hmg.pipeline.sheets import write_sheet
 from hmg.pipeline.sources import Inputs, paths_of
+from hmg.pipeline.storage.run import POSTS, Run, opened
+from hmg.pipeline.writers.files import Location
+from hmg.pipeline.writers.sheets import write_sheet
 from hmg.posts import NO_EVENT, text_or_tags
 from hmg.store import part_name
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from hmg.errors import StoreError
 from hmg.pipeline.demo_corpus import invented_posts
 from hmg.pipeline.detection import detect
-from hmg.pipeline.display import events_text
 from hmg.pipeline.evaluation import evaluate
 from hmg.pipeline.listing import list_events
+from hmg.pipeline.presentation.terminal import events_text
 from hmg.pipeline.reporting import report
-from hmg.pipeline.run import Run
+from hmg.pipeline.storage.run import Run
 from hmg.store import kind_of
 
 

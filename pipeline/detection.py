@@ -13,17 +13,17 @@ from torch import nn
 
 from hmg.blocks import Block, Key, first_number, split_blocks
 from hmg.errors import InputError
-from hmg.pipeline.appending import Appender
-from hmg.pipeline.files import Location
-from hmg.pipeline.migration import current_manifest, migrate
-from hmg.pipeline.model import SHIPPED, Model, load_model
-from hmg.pipeline.model_migration import predates_tree
-from hmg.pipeline.result import Detection
-from hmg.pipeline.run import Run, model_name
-from hmg.pipeline.settings import Settings, agree, given_settings, preset_settings
+from hmg.pipeline.presentation.result import Detection
 from hmg.pipeline.sources import Inputs, Source
-from hmg.pipeline.spreading import Workers, workers_at
-from hmg.pipeline.stream import GRANULARITY, check_granularity
+from hmg.pipeline.storage.migration import current_manifest, migrate
+from hmg.pipeline.storage.model import SHIPPED, Model, load_model
+from hmg.pipeline.storage.model_migration import predates_tree
+from hmg.pipeline.storage.run import Run, model_name
+from hmg.pipeline.storage.settings import Settings, agree, given_settings, preset_settings
+from hmg.pipeline.streaming.appending import Appender
+from hmg.pipeline.streaming.step import GRANULARITY, check_granularity
+from hmg.pipeline.streaming.workers import Workers, workers_at
+from hmg.pipeline.writers.files import Location
 from hmg.store import Writer, reading, writing
 
 

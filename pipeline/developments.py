@@ -3,11 +3,11 @@
 import pandas as pd
 
 from hmg.errors import InputError
-from hmg.pipeline.files import Location
-from hmg.pipeline.levels import DEVELOPMENT, EVENT
+from hmg.pipeline.events.levels import DEVELOPMENT, EVENT
 from hmg.pipeline.listing import as_seen_in, blocks_of, look_up, posts_in
 from hmg.pipeline.periods import Moment, Period
-from hmg.pipeline.run import Keys, Run, in_order_of_time, opened, with_plain_lists
+from hmg.pipeline.storage.run import Keys, Run, in_order_of_time, opened, with_plain_lists
+from hmg.pipeline.writers.files import Location
 
 
 def list_developments(

@@ -14,10 +14,10 @@ from torch import nn
 
 from hmg.errors import InputError, StoreError
 from hmg.pipeline.detection import detect
-from hmg.pipeline.files import Location
-from hmg.pipeline.levels import event_numbers
-from hmg.pipeline.result import Detection
-from hmg.pipeline.run import Run, files_of
+from hmg.pipeline.events.levels import event_numbers
+from hmg.pipeline.presentation.result import Detection
+from hmg.pipeline.storage.run import Run, files_of
+from hmg.pipeline.writers.files import Location
 from hmg.store import MANIFEST, Store, Writer, reading, writing
 
 

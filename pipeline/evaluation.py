@@ -9,21 +9,22 @@ import pandas as pd
 from sklearn import metrics
 from sklearn.cluster import KMeans
 
+from hmg.arrays.lists import vectors_of
 from hmg.blocks import Block, key_order
-from hmg.cells import as_blocks, as_strings
-from hmg.columns import name_columns
+from hmg.cleaning.cells import as_blocks, as_strings
+from hmg.cleaning.columns import name_columns
 from hmg.errors import InputError
-from hmg.extraction import extracted
-from hmg.heterograph import LabelNumbers, vectors_of
+from hmg.labels import LabelNumbers
 from hmg.models import sampling
-from hmg.pipeline.exports import TRAINED_BLOCKS, trained_blocks_of
-from hmg.pipeline.files import Location
 from hmg.pipeline.reading import labels_by_id, read_table
-from hmg.pipeline.run import Run
-from hmg.pipeline.settings import Settings, given_settings, with_values
 from hmg.pipeline.sources import Inputs, Source
+from hmg.pipeline.storage.run import Run
+from hmg.pipeline.storage.settings import Settings, given_settings, with_values
+from hmg.pipeline.writers.files import Location
+from hmg.pipeline.writers.predictions import TRAINED_BLOCKS, trained_blocks_of
 from hmg.posts import NO_EVENT
 from hmg.store import kind_of
+from hmg.text.extraction import extracted
 
 METRICS = {
     "nmi": metrics.normalized_mutual_info_score,

@@ -4,16 +4,16 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from hmg.arrays.lists import joined, to_arrow
 from hmg.blocks import BlockConfig, Key
+from hmg.cleaning.ids import addresses
 from hmg.errors import InputError, quoted
-from hmg.identity import addresses
-from hmg.languages import fold
-from hmg.lists import joined, to_arrow
-from hmg.pipeline.files import Location
-from hmg.pipeline.levels import DEVELOPMENT, EVENT, Level
+from hmg.pipeline.events.levels import DEVELOPMENT, EVENT, Level
+from hmg.pipeline.events.tables import WORDING, central_sightings
 from hmg.pipeline.periods import ROUNDING, Moment, Period
-from hmg.pipeline.run import Keys, Run, opened, ranked, with_plain_lists
-from hmg.pipeline.tables import WORDING, central_sightings
+from hmg.pipeline.storage.run import Keys, Run, opened, ranked, with_plain_lists
+from hmg.pipeline.writers.files import Location
+from hmg.text.languages import fold
 
 TRENDS = ("new", "growing", "steady", "fading", "over")
 SORTS = {"rank": None, "posts": "posts", "authors": "authors", "newest": "start", "oldest": "start"}

@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 
 from hmg.blocks import BlockConfig, Key
+from hmg.cleaning.times import parse_times
 from hmg.errors import InputError, quoted
-from hmg.pipeline.levels import Level
-from hmg.pipeline.run import Keys, Run
-from hmg.times import parse_times
+from hmg.pipeline.events.levels import Level
+from hmg.pipeline.storage.run import Keys, Run
 
 Moment = str | date | None
 # Run.spans come from floating-point hours.

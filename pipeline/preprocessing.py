@@ -12,11 +12,11 @@ from scipy import sparse
 from hmg.blocks import split_blocks
 from hmg.corpus import Corpus, commit_corpus, put_block
 from hmg.errors import StoreError
-from hmg.pipeline.files import Location
-from hmg.pipeline.jobs import digest, progress
-from hmg.pipeline.settings import Settings, given_settings
 from hmg.pipeline.sources import Inputs, Source
-from hmg.pipeline.spreading import Work, workers_at
+from hmg.pipeline.storage.settings import Settings, given_settings
+from hmg.pipeline.streaming.jobs import digest, progress
+from hmg.pipeline.streaming.workers import Work, workers_at
+from hmg.pipeline.writers.files import Location
 from hmg.relations import GraphConfig, find_edges, relation_terms, weighted_terms
 from hmg.store import writing
 from hmg.terms import History, TermCounts, counts_of

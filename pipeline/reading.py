@@ -6,20 +6,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from hmg.cells import as_blocks, as_strings
-from hmg.columns import choose_columns, header_key, name_columns
+from hmg.cleaning.cells import as_blocks, as_strings
+from hmg.cleaning.columns import choose_columns, header_key, name_columns
+from hmg.cleaning.ids import drop_repeats
+from hmg.cleaning.row_errors import RowError
 from hmg.errors import InputError, listed, quoted
-from hmg.faults import RowError
-from hmg.identity import drop_repeats
-from hmg.pipeline.readers.account import Account, ReadOptions, Reject, log
-from hmg.pipeline.readers.arrays import read_array
 from hmg.pipeline.readers.collecting import Table, written
 from hmg.pipeline.readers.delimited import read_delimited
 from hmg.pipeline.readers.json_values import read_json
+from hmg.pipeline.readers.npy import read_array
 from hmg.pipeline.readers.opening import DAMAGE, files_in, open_all, shown
 from hmg.pipeline.readers.parquet import read_parquet, read_parts
-from hmg.pipeline.readers.photos import read_photos
+from hmg.pipeline.readers.read_log import ReadLog, ReadOptions, Reject, log
 from hmg.pipeline.readers.workbooks import read_workbook
+from hmg.pipeline.readers.xml_photos import read_photos
 from hmg.posts import bare, clean_posts, clean_rows, with_index
 
 _READERS = {
@@ -115,8 +115,8 @@ class Reader:
         _note_account(len(posts), accounts, sorted(filter(None, platforms)))
         return posts
 
-    def _files(self, path: Path) -> Iterator[tuple[Account, list[Table]]]:
-        account = Account(shown(path), self.options)
+    def _files(self, path: Path) -> Iterator[tuple[ReadLog, list[Table]]]:
+        account = ReadLog(shown(path), self.options)
         try:
             is_folder = str(path) != "-" and path.is_dir()
             files = files_in(path) if is_folder else [path]
@@ -124,9 +124,9 @@ class Reader:
                 yield account, list(read_parts(path, files, account))
                 return
             for file in files:
-                account = Account(shown(file), self.options)
+                account = ReadLog(shown(file), self.options)
                 for name, kind, stream in open_all(file):
-                    account = Account(name, self.options)
+                    account = ReadLog(name, self.options)
                     yield account, list(_READERS[kind](stream, account))
         except DAMAGE as error:
             raise InputError(
@@ -168,7 +168,7 @@ class Reader:
         known, order = bare(frame), self.options.date_order
         return clean_rows(known, timezone=timezone, date_order=order, source=source, names=pd.Index(names))
 
-    def _usable(self, frame: pd.DataFrame, table: Table, account: Account, timezone: str) -> pd.DataFrame:
+    def _usable(self, frame: pd.DataFrame, table: Table, account: ReadLog, timezone: str) -> pd.DataFrame:
         """The clean rows of `frame`, less those with a bad value. Each round removes one kind of fault."""
         while True:
             try:
@@ -186,7 +186,7 @@ class Reader:
                 frame = frame.iloc[np.setdiff1d(np.arange(len(frame)), rows)]
 
 
-def _without_notes(rows: pd.DataFrame, account: Account) -> pd.DataFrame:
+def _without_notes(rows: pd.DataFrame, account: ReadLog) -> pd.DataFrame:
     """Among posts with times, a row with no time, author, text or tags is a total or a note."""
     is_note = rows.created_at.isna() & rows.author.isna() & (rows.text == "") & (rows.tags.list.len() == 0)
     account.set_aside(int(is_note.sum()))
@@ -207,7 +207,7 @@ def _joined(parts: list[tuple[str, pd.DataFrame]]) -> pd.DataFrame:
     return drop_repeats(posts, source=" and ".join(names) if len(names) <= 2 else f"the {len(names)} files")
 
 
-def _note_account(kept: int, accounts: list[Account], platforms: list[str]) -> None:
+def _note_account(kept: int, accounts: list[ReadLog], platforms: list[str]) -> None:
     place = accounts[0].name if len(accounts) == 1 else f"{len(accounts):,} files"
     place += f" ({', '.join(platforms)})" if platforms else ""
     repeats = sum(account.posts for account in accounts) - kept

@@ -10,14 +10,14 @@ import pandas as pd
 
 from hmg.errors import InputError
 from hmg.pipeline.developments import leading_developments, list_developments, sizes_of
-from hmg.pipeline.files import Location, refuse_existing, replace_file
-from hmg.pipeline.levels import DEVELOPMENT, EVENT
+from hmg.pipeline.events.levels import DEVELOPMENT, EVENT
 from hmg.pipeline.listing import list_events
-from hmg.pipeline.pages import as_json, render
 from hmg.pipeline.periods import Moment, Period
-from hmg.pipeline.report_data import Material, Record, texts_of
-from hmg.pipeline.run import Run, opened
-from hmg.tokens import clean
+from hmg.pipeline.presentation.html import as_json, render
+from hmg.pipeline.presentation.report_data import Record, ReportData, texts_of
+from hmg.pipeline.storage.run import Run, opened
+from hmg.pipeline.writers.files import Location, refuse_existing, replace_file
+from hmg.text.tokens import clean
 
 REPORT = "report.html"
 MAX_EVENTS = 10_000
@@ -55,7 +55,7 @@ def report(
     period = Period.of(run, since, until)
     events = list_events(run, since=since, until=until, min_posts=min_posts, search=search)
     scores = None if labels is None else _scores(run, labels)
-    material = Material(run, events.head(MAX_EVENTS), period)
+    material = ReportData(run, events.head(MAX_EVENTS), period)
     developments = list_developments(run, since=since, until=until)
     records, inner = _records(material, events.head(MAX_EVENTS), developments)
     leading = leading_developments(run, events.head(len(records)), since=since, until=until)
@@ -96,7 +96,7 @@ def _is_report(file: Path) -> bool:
 
 
 def _records(
-    material: Material, events: pd.DataFrame, developments: pd.DataFrame
+    material: ReportData, events: pd.DataFrame, developments: pd.DataFrame
 ) -> tuple[list[Record], list[Record]]:
     """The first events that fit in the page, and the largest of their developments, in order of time."""
     developments = developments[developments.event.isin(events.event)]

@@ -9,19 +9,19 @@ from torch import nn
 
 from hmg.blocks import Block
 from hmg.errors import InputError
-from hmg.extraction import extracted
-from hmg.models.contract import LabelledStream
+from hmg.models.detectors.contract import LabelledStream
 from hmg.models.members import commonest
-from hmg.pipeline.counters import put_counters, used_ordinals
-from hmg.pipeline.exports import embeddings_of
-from hmg.pipeline.jobs import progress
-from hmg.pipeline.memories import Memories, entry_for
-from hmg.pipeline.model import Model
-from hmg.pipeline.run import memory_name
-from hmg.pipeline.settings import Settings
-from hmg.pipeline.stream import State, step
-from hmg.pipeline.tables import assignments_of
+from hmg.pipeline.events.tables import assignments_of
+from hmg.pipeline.storage.counters import put_counters, used_ordinals
+from hmg.pipeline.storage.memories import Memories, entry_for
+from hmg.pipeline.storage.model import Model
+from hmg.pipeline.storage.run import memory_name
+from hmg.pipeline.storage.settings import Settings
+from hmg.pipeline.streaming.jobs import progress
+from hmg.pipeline.streaming.step import State, step
+from hmg.pipeline.writers.predictions import embeddings_of
 from hmg.store import Writer, part_name
+from hmg.text.extraction import extracted
 
 INITIAL_BLOCKS = 3
 

@@ -8,15 +8,15 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from hmg.columns import CORPUS_TERMS
+from hmg.cleaning.columns import CORPUS_TERMS
+from hmg.cleaning.ids import drop_repeats
 from hmg.corpus import Corpus
 from hmg.errors import InputError
-from hmg.identity import drop_repeats
-from hmg.pipeline.files import Location
-from hmg.pipeline.readers.account import ReadOptions, log, save_rejects
 from hmg.pipeline.readers.opening import shown
+from hmg.pipeline.readers.read_log import ReadOptions, log, save_rejects
 from hmg.pipeline.reading import Reader, labels_by_id
-from hmg.pipeline.settings import Settings, agree
+from hmg.pipeline.storage.settings import Settings, agree
+from hmg.pipeline.writers.files import Location
 from hmg.posts import bare
 from hmg.store import kind_of
 

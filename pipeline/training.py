@@ -11,16 +11,16 @@ from torch import nn
 
 from hmg.blocks import split_blocks
 from hmg.errors import InputError, StoreError
-from hmg.heterograph import LabelNumbers
+from hmg.labels import LabelNumbers
 from hmg.pipeline.corrections import corrected
-from hmg.pipeline.exports import check_export, export
-from hmg.pipeline.files import Location
-from hmg.pipeline.jobs import digest
-from hmg.pipeline.model import Model, load_model
-from hmg.pipeline.run import Run
 from hmg.pipeline.schedule import Job, count_initial, follow
-from hmg.pipeline.settings import PRETRAINED, Settings, given_settings, preset_settings
 from hmg.pipeline.sources import Inputs, Source
+from hmg.pipeline.storage.model import Model, load_model
+from hmg.pipeline.storage.run import Run
+from hmg.pipeline.storage.settings import PRETRAINED, Settings, given_settings, preset_settings
+from hmg.pipeline.streaming.jobs import digest
+from hmg.pipeline.writers.files import Location
+from hmg.pipeline.writers.predictions import check_export, export
 from hmg.store import part_name, writing
 
 WINDOWS = {"default": 1, "paper": 3, "similarity": 1}

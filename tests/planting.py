@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 from conftest import story
 
-from hmg.extraction import extract
 from hmg.models.detectors.default.detector import GraphDetector
 from hmg.posts import bare
+from hmg.text.extraction import extract
 
 MATCH = "Quillford Tarnside derby stadium league fans season referee"
 STRIKE = "Skerrow ferry strike crews wages harbour pickets timetable"

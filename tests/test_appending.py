@@ -121,7 +121,7 @@ def test_an_append_reads_nothing_of_old_blocks(days, tmp_path, monkeypatch):
         for day in range(1, 13)
     ]
     hmg.detect(pd.concat(old), tmp_path)
-    monkeypatch.setattr("hmg.pipeline.memories.REMEMBERED_BLOCKS", 9)
+    monkeypatch.setattr("hmg.pipeline.storage.memories.REMEMBERED_BLOCKS", 9)
     opened, file = [], Store.file
     monkeypatch.setattr(Store, "file", lambda store, name: opened.append(name) or file(store, name))
 
@@ -145,7 +145,7 @@ def test_a_run_keeps_its_settings(days, tmp_path):
 def test_a_run_keeps_its_own_copy_of_the_model(days, tmp_path, monkeypatch):
     hmg.detect(days[0], tmp_path / "run")
     hmg.detect(pd.concat(days[:2]), tmp_path / "whole")
-    monkeypatch.setattr("hmg.pipeline.model.SHIPPED_PATH", tmp_path / "gone")
+    monkeypatch.setattr("hmg.pipeline.storage.model.SHIPPED_PATH", tmp_path / "gone")
 
     hmg.detect(days[1], tmp_path / "run")
 

@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 import hmg
+from benchmarks.doc_tables import filled, markdown
 from benchmarks.measures import measure
-from benchmarks.pages import filled, markdown
 from benchmarks.scores import scores_of
 from benchmarks.synthetic import synthetic_posts
 

@@ -8,7 +8,7 @@ from conftest import assert_same_run
 from distributed import Client, LocalCluster
 
 import hmg
-from hmg.pipeline import appending, spreading
+from hmg.pipeline.streaming import appending, workers
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +51,7 @@ def test_a_cluster_extends_a_run_like_one_process_though_a_worker_is_killed(
 
 
 def test_an_address_with_no_scheduler_is_refused_before_anything_is_written(posts, tmp_path, monkeypatch):
-    monkeypatch.setattr(spreading, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.3)
     with socket.socket() as own:
         own.bind(("127.0.0.1", 0))
 

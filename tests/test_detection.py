@@ -4,7 +4,7 @@ import pytest
 from conftest import events_by_id, story, themes
 
 import hmg
-from hmg.pipeline.model import SHIPPED_PATH
+from hmg.pipeline.storage.model import SHIPPED_PATH
 
 FLOOD = "flood Marrowby river burst banks homes evacuated rescue boats"
 MATCH = "match Quillford Tarnside goal keeper penalty striker whistle"

@@ -7,10 +7,10 @@ from conftest import assert_same_run, story
 from planting import CARD, GOAL, KICKOFF, MATCH, STRIKE, by_ending, match, moment, planted
 
 import hmg
-from hmg.models.contract import Clustering
-from hmg.pipeline.levels import DEVELOPMENT
-from hmg.pipeline.numbering import Earlier, number_developments
-from hmg.pipeline.tables import events_of
+from hmg.models.detectors.contract import Clustering
+from hmg.pipeline.events.levels import DEVELOPMENT
+from hmg.pipeline.events.tables import events_of
+from hmg.pipeline.streaming.numbering import Earlier, number_developments
 
 SAVE = "Oskin penalty saved"
 FIRST = {"": {""}, KICKOFF: {"e1.1"}, GOAL: {"e1.2"}, CARD: {"e1.3"}}

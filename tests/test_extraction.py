@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hmg.errors import InputError
-from hmg.extraction import TERM_COLUMNS, ExtractionConfig, extract
-from hmg.languages import stop_words
 from hmg.posts import clean_posts
+from hmg.text.extraction import TERM_COLUMNS, ExtractionConfig, extract
+from hmg.text.languages import stop_words
 
 
 def extracted(texts, config=None, **columns):

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from hmg.errors import InputError
-from hmg.extraction import ExtractionConfig, extract
 from hmg.pipeline.reading import read_posts
+from hmg.text.extraction import ExtractionConfig, extract
 
 NOON, ISO, SECONDS = pd.Timestamp("2024-03-14 12:00Z"), "2024-03-14T12:00:00.000Z", 1710417600
 ID = str((SECONDS * 1000 - 1288834974657) << 22 | 1)

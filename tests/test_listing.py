@@ -7,10 +7,10 @@ from click.testing import CliRunner
 from conftest import story
 
 import hmg
+from hmg.cleaning.ids import addresses
 from hmg.cli import main
 from hmg.errors import InputError
-from hmg.identity import addresses
-from hmg.pipeline.sheets import csv_text
+from hmg.pipeline.writers.sheets import csv_text
 
 # Posts on the morning of each of three days.
 STORIES = {

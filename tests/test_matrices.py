@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from hmg.matrices import distinct_pairs, ranks_within, row_dots, unit_rows
-from hmg.neighbours import best_matches, nearest_neighbours
+from hmg.arrays.matrices import distinct_pairs, ranks_within, row_dots, unit_rows
+from hmg.arrays.neighbours import best_matches, nearest_neighbours
 
 
 @given(st.integers(0, 1000))

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from hmg.blocks import Block
-from hmg.extraction import extract
-from hmg.pipeline.sightings import sightings_of
-from hmg.pipeline.tables import events_of
+from hmg.pipeline.events.sightings import sightings_of
+from hmg.pipeline.events.tables import events_of
 from hmg.posts import clean_posts
+from hmg.text.extraction import extract
 
 FERRY = "Ferry workers strike at Quillford harbour"
 REMARKS = [

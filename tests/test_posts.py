@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
-from hmg.cells import TAGS_DTYPE, as_strings
-from hmg.columns import COLUMNS
+from hmg.cleaning.cells import TAGS_DTYPE, as_strings
+from hmg.cleaning.columns import COLUMNS
 from hmg.errors import InputError
 from hmg.posts import clean_posts
 

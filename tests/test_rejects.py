@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hmg.errors import InputError
-from hmg.pipeline.readers.account import ReadOptions, save_rejects
+from hmg.pipeline.readers.read_log import ReadOptions, save_rejects
 from hmg.pipeline.reading import Reader, read_table
 
 TEXTS = st.lists(st.text(' a,"\n\\{}[]é😀', min_size=1, max_size=8), min_size=3, max_size=6)

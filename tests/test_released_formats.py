@@ -11,7 +11,7 @@ from conftest import story
 from safetensors.numpy import load_file
 
 import hmg
-from hmg.pipeline import model_migration
+from hmg.pipeline.storage import model_migration
 
 FLOOD = "Marrowby flood river banks burst levee sandbags evacuation"
 STRIKE = "Skerrow ferry strike crews wages harbour pickets timetable"

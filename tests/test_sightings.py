@@ -7,10 +7,10 @@ from conftest import story
 
 import hmg
 from hmg.blocks import Block
-from hmg.extraction import extract
-from hmg.pipeline.sightings import sightings_of
-from hmg.pipeline.tables import events_of
+from hmg.pipeline.events.sightings import sightings_of
+from hmg.pipeline.events.tables import events_of
 from hmg.posts import clean_posts
+from hmg.text.extraction import extract
 
 
 def sighted(table, events=None, key=0):
@@ -117,7 +117,7 @@ def test_a_relations_weight_is_the_mean_cosine_of_its_pairs():
 
 
 def test_authors_are_estimated_closely_when_a_block_has_too_many_to_keep(monkeypatch):
-    monkeypatch.setattr("hmg.pipeline.sightings.AUTHOR_HASHES", 1000)
+    monkeypatch.setattr("hmg.pipeline.events.sightings.AUTHOR_HASHES", 1000)
     one, other = (
         sighted({"text": "flood", "author": [f"u{at}" for at in range(first, first + 4000)]}, key=first)
         for first in (0, 2000)

@@ -7,7 +7,6 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.pairwise import haversine_distances
 
 import hmg
-from hmg.extraction import extract
 from hmg.models.groups import Groups
 from hmg.models.sampling import (
     PAPER_FEATURES,
@@ -20,6 +19,7 @@ from hmg.models.similarity import Pairs
 from hmg.models.single_pass import single_pass
 from hmg.models.svm import Examples, SvmConfig, fit_svm
 from hmg.posts import clean_posts
+from hmg.text.extraction import extract
 
 
 def photos(events=12, each=10, seed=0):

@@ -7,10 +7,10 @@ from conftest import story
 import hmg
 from hmg.blocks import BlockConfig, split_blocks
 from hmg.errors import InputError
-from hmg.extraction import extracted
-from hmg.pipeline.settings import Settings
 from hmg.pipeline.sources import Source
+from hmg.pipeline.storage.settings import Settings
 from hmg.posts import clean_posts
+from hmg.text.extraction import extracted
 
 WORDS = "ferry strike harbour crews Vellmouth sailings"
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hmg.cleaning.times import parse_times
 from hmg.errors import InputError
-from hmg.times import parse_times
 
 NOON = pd.Timestamp("2024-03-14 12:00", tz="UTC")
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=25)

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import pandas as pd
 import pyarrow as pa
 
-from hmg.cells import TAGS_DTYPE
-from hmg.columns import LIST_COLUMNS, header_key
+from hmg.cleaning.cells import TAGS_DTYPE
+from hmg.cleaning.columns import LIST_COLUMNS, header_key
 from hmg.errors import quoted
-from hmg.pipeline.formats import Shape, shape_of, unwrap
-from hmg.pipeline.formats.post import Record, dig
-from hmg.pipeline.readers.account import Account
+from hmg.pipeline.readers.platforms import Shape, shape_of, unwrap
+from hmg.pipeline.readers.platforms.post import Record, dig
+from hmg.pipeline.readers.read_log import ReadLog
 
 BATCH_RECORDS = 20_000
 _MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
@@ -73,7 +73,7 @@ def _snake_case(name: str) -> str:
     return re.sub(r"[\s-]+|(?<=[a-z])(?=[A-Z])", "_", name).lower()
 
 
-def from_rows(header: list[str], rows: Iterator[tuple[int, list[str]]], account: Account) -> Iterator[Table]:
+def from_rows(header: list[str], rows: Iterator[tuple[int, list[str]]], account: ReadLog) -> Iterator[Table]:
     """`rows` are as wide as `header`."""
     keys = list(map(_snake_case, header))
     if shape_of(dict.fromkeys(keys, "")):
@@ -87,7 +87,7 @@ def from_rows(header: list[str], rows: Iterator[tuple[int, list[str]]], account:
     yield Table(frame.set_axis([header[at] for at in positions], axis=1), header)
 
 
-def from_records(records: Iterable[tuple[int, Any]], account: Account) -> Iterator[Table]:
+def from_records(records: Iterable[tuple[int, Any]], account: ReadLog) -> Iterator[Table]:
     """A table for each platform among `records`, and one for those of no known shape."""
     collector = _Collector(account)
     for line, record in records:
@@ -110,7 +110,7 @@ def from_records(records: Iterable[tuple[int, Any]], account: Account) -> Iterat
 
 
 class _Collector:
-    def __init__(self, account: Account) -> None:
+    def __init__(self, account: ReadLog) -> None:
         self.account, self.options = account, account.options
         self.platforms: dict[str, Batches] = {}
         self.plain = Batches()

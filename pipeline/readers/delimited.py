@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import IO
 
-from hmg.columns import header_key
+from hmg.cleaning.columns import header_key
 from hmg.errors import InputError, quoted
-from hmg.pipeline.readers.account import MAX_RECORD_CHARACTERS, Account
 from hmg.pipeline.readers.collecting import Table, from_rows
 from hmg.pipeline.readers.lines import lines_of
+from hmg.pipeline.readers.read_log import MAX_RECORD_CHARACTERS, ReadLog
 
 MAX_TITLE_LINES = 50
 MAX_ROW_CHARACTERS = 1_000_000  # Also how far an unclosed quote is followed.
@@ -19,7 +19,7 @@ _ONE_COLUMN = "\x1f"  # Stands in for the separator of a file that has none.
 _FIX = 'Put double quotes around any text that holds a separator, a line break or a quote (written "").'
 
 
-def read_delimited(stream: IO[bytes], account: Account) -> Iterator[Table]:
+def read_delimited(stream: IO[bytes], account: ReadLog) -> Iterator[Table]:
     lines = _whole(lines_of(stream, account, MAX_RECORD_CHARACTERS), account)
     top = list(islice(lines, MAX_TITLE_LINES))
     if not "".join(top).strip():
@@ -34,12 +34,12 @@ def read_delimited(stream: IO[bytes], account: Account) -> Iterator[Table]:
     yield from below_header(rows, account)
 
 
-def known_fields(cells: Sequence[str], account: Account) -> set[str]:
+def known_fields(cells: Sequence[str], account: ReadLog) -> set[str]:
     fields = account.options.fields
     return {fields[key] for cell in cells if len(cell) < 200 and (key := header_key(cell)) in fields}
 
 
-def find_header(rows: Sequence[Sequence[str]], account: Account) -> int:
+def find_header(rows: Sequence[Sequence[str]], account: ReadLog) -> int:
     """Which of a sheet's first rows is the header. Those above it are titles, and count as not posts."""
     filled = [at for at, row in enumerate(rows) if any(row)]
     known = {at: known_fields(rows[at], account) for at in filled}
@@ -51,7 +51,7 @@ def find_header(rows: Sequence[Sequence[str]], account: Account) -> int:
     return header
 
 
-def below_header(rows: Iterator[tuple[int, list[str]]], account: Account) -> Iterator[Table]:
+def below_header(rows: Iterator[tuple[int, list[str]]], account: ReadLog) -> Iterator[Table]:
     """The table of `rows`, of which the first is the header."""
     _, header = next(rows, (0, []))
     header = [name.strip() for name in header]
@@ -64,7 +64,7 @@ def below_header(rows: Iterator[tuple[int, list[str]]], account: Account) -> Ite
 
 
 def _fitted(
-    rows: Iterator[tuple[int, list[str]]], header: list[str], account: Account
+    rows: Iterator[tuple[int, list[str]]], header: list[str], account: ReadLog
 ) -> Iterator[tuple[int, list[str]]]:
     width = len(header)
     for line, row in rows:
@@ -89,7 +89,7 @@ def _filled(row: list[str]) -> int:
     return max((at + 1 for at, cell in enumerate(row) if cell.strip()), default=0)
 
 
-def _whole(lines: Iterator[str], account: Account) -> Iterator[str]:
+def _whole(lines: Iterator[str], account: ReadLog) -> Iterator[str]:
     for number, line in enumerate(lines, 1):
         if len(line) >= MAX_RECORD_CHARACTERS - 1:
             raise account.too_long(number)
@@ -97,7 +97,7 @@ def _whole(lines: Iterator[str], account: Account) -> Iterator[str]:
 
 
 def _rows(
-    lines: Iterator[str], number: int, delimiter: str, spaced: bool, account: Account
+    lines: Iterator[str], number: int, delimiter: str, spaced: bool, account: ReadLog
 ) -> Iterator[tuple[int, list[str]]]:
     """Rows with the lines they start on. The lines that an unclosed quote swallowed are read again."""
     taken: list[str] = []

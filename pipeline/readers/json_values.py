@@ -8,9 +8,9 @@ from typing import IO, Any
 import orjson
 
 from hmg.errors import InputError
-from hmg.pipeline.readers.account import MAX_RECORD_CHARACTERS, Account
 from hmg.pipeline.readers.collecting import Table, from_records
 from hmg.pipeline.readers.lines import lines_of
+from hmg.pipeline.readers.read_log import MAX_RECORD_CHARACTERS, ReadLog
 
 _PIECE = 2**18
 _GAP = re.compile(r"[\s,\ufeff\x1e]*")
@@ -19,7 +19,7 @@ _BREAK = re.compile(r"\r\n?|\n")
 _decode = json.JSONDecoder().raw_decode
 
 
-def read_json(stream: IO[bytes], account: Account) -> Iterator[Table]:
+def read_json(stream: IO[bytes], account: ReadLog) -> Iterator[Table]:
     return from_records(_Scanner(lines_of(stream, account, _PIECE), account).values(), account)
 
 
@@ -35,7 +35,7 @@ def _quickly(line: str) -> dict[str, Any] | None:
 class _Scanner:
     """`text[at:]` has been taken from `pieces` and not used yet. It starts on `line`."""
 
-    def __init__(self, pieces: Iterator[str], account: Account) -> None:
+    def __init__(self, pieces: Iterator[str], account: ReadLog) -> None:
         self.pieces, self.account = pieces, account
         self.text, self.at, self.line, self.in_array = "", 0, 1, False
         self.indent: str | None = ""  # What is before `at` on its line, if that is only space.

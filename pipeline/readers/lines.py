@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import IO
 
 from hmg.errors import InputError
-from hmg.pipeline.readers.account import Account
+from hmg.pipeline.readers.read_log import ReadLog
 
 
-def lines_of(stream: IO[bytes], account: Account, limit: int) -> Iterator[str]:
+def lines_of(stream: IO[bytes], account: ReadLog, limit: int) -> Iterator[str]:
     """The lines of a file, in pieces of at most `limit`. One that breaks off keeps its whole lines."""
     encoding, number = account.options.encoding or "utf-8", 1
     text = io.TextIOWrapper(stream, encoding, account.options.errors, newline="")

@@ -19,7 +19,7 @@ import pyarrow as pa
 from backports import zstd
 
 from hmg.errors import InputError, quoted
-from hmg.pipeline.readers.account import REJECTS_NAME, log
+from hmg.pipeline.readers.read_log import REJECTS_NAME, log
 from hmg.store import kind_of
 
 MAX_EXPANSION = 500  # Times a file's own size. Posts shrink about tenfold.

@@ -11,20 +11,20 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
-from hmg.pipeline.formats import shape_of
-from hmg.pipeline.readers.account import Account
 from hmg.pipeline.readers.collecting import BATCH_RECORDS, Table, from_records
 from hmg.pipeline.readers.opening import seekable
+from hmg.pipeline.readers.platforms import shape_of
+from hmg.pipeline.readers.read_log import ReadLog
 
 
-def read_parquet(stream: IO[bytes], account: Account) -> Iterator[Table]:
+def read_parquet(stream: IO[bytes], account: ReadLog) -> Iterator[Table]:
     with seekable(stream) as file:
         # Arrow's threads can outlive a Python file object and hang the exit, so none is used.
         parquet = pq.ParquetFile(file, pre_buffer=False)
         yield from _tables(parquet.schema_arrow, partial(parquet.iter_batches, use_threads=False), account)
 
 
-def read_parts(folder: Path, files: list[Path], account: Account) -> Iterator[Table]:
+def read_parts(folder: Path, files: list[Path], account: ReadLog) -> Iterator[Table]:
     """The parts as one table, with the columns that folders like `block=3` stand for."""
     load = partial(
         ds.dataset,
@@ -40,7 +40,7 @@ def read_parts(folder: Path, files: list[Path], account: Account) -> Iterator[Ta
 
 
 def _tables(
-    schema: pa.Schema, batches: Callable[..., Iterator[pa.RecordBatch]], account: Account
+    schema: pa.Schema, batches: Callable[..., Iterator[pa.RecordBatch]], account: ReadLog
 ) -> Iterator[Table]:
     account.unit = "Row"
     first = next((batch for batch in batches(batch_size=1) if len(batch)), None)

@@ -6,14 +6,14 @@ from itertools import islice
 from typing import IO, Any
 
 from hmg.errors import InputError, quoted
-from hmg.pipeline.readers.account import Account, log
 from hmg.pipeline.readers.collecting import Table
 from hmg.pipeline.readers.delimited import MAX_TITLE_LINES, below_header, find_header, known_fields
+from hmg.pipeline.readers.read_log import ReadLog, log
 
 MAX_ROWS = 2**20  # Excel's own limit.
 
 
-def read_workbook(stream: IO[bytes], account: Account) -> Iterator[Table]:
+def read_workbook(stream: IO[bytes], account: ReadLog) -> Iterator[Table]:
     """The visible sheets that have a text column, or else the first that holds anything."""
     import openpyxl  # Deferred: few runs need it, and it takes a while.
 
@@ -39,7 +39,7 @@ def read_workbook(stream: IO[bytes], account: Account) -> Iterator[Table]:
     yield from tables
 
 
-def _sheet(sheet: Any, top: list[list[str]], account: Account) -> Iterator[Table]:
+def _sheet(sheet: Any, top: list[list[str]], account: ReadLog) -> Iterator[Table]:
     at = find_header(top, account)
     width = len(top[at])  # A cell beside the table is a note: unlike in CSV, it has moved no other.
     rows = ((row + [""] * width)[:width] for row in islice(_rows(sheet), at, MAX_ROWS))

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from hmg.heterograph import CHATTER, UNKNOWN
-from hmg.lists import flatten, gather
-from hmg.matrices import keep_values, membership, row_numbers
-from hmg.models.contract import LabelledStream
+from hmg.arrays.lists import flatten, gather
+from hmg.arrays.matrices import keep_values, membership, row_numbers
+from hmg.labels import CHATTER, UNKNOWN
+from hmg.models.detectors.contract import LabelledStream
 from hmg.models.detectors.default.block_terms import BlockTerms, block_terms
 from hmg.models.members import commonest
 from hmg.terms import HISTORY_BLOCKS, History, count_terms

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from hmg.lists import to_arrow
-from hmg.matrices import ranks_within, row_numbers
+from hmg.arrays.lists import to_arrow
+from hmg.arrays.matrices import ranks_within, row_numbers
 from hmg.relations import accounts
 from hmg.terms import HISTORY_BLOCKS, History, TermCounts, Terms, hash_strings, recent_counts
 

@@ -7,9 +7,9 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
+from hmg.arrays.lists import flatten
+from hmg.arrays.matrices import keep_values, ranks_within, row_numbers, squared_norms
 from hmg.blocks import hours_of
-from hmg.lists import flatten
-from hmg.matrices import keep_values, ranks_within, row_numbers, squared_norms
 from hmg.models.detectors.default.background import ContextTerms, context_terms, is_photo, is_subject, rarity
 from hmg.relations import relation_terms
 from hmg.terms import (

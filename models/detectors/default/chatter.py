@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
+from hmg.arrays.matrices import membership, row_numbers, squared_norms
 from hmg.blocks import hours_of
-from hmg.heterograph import UNKNOWN
-from hmg.matrices import membership, row_numbers, squared_norms
+from hmg.labels import UNKNOWN
 from hmg.models.detectors.default.background import is_photo, text_accounts
 from hmg.models.detectors.default.block_terms import BlockTerms, time_focus
 from hmg.models.detectors.default.config import RulesConfig

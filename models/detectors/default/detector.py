@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from torch import nn
 
-from hmg.models.arrays import Arrays
-from hmg.models.contract import Candidates, Clustering, LabelledStream
+from hmg.models.detectors.contract import Candidates, Clustering, LabelledStream
 from hmg.models.detectors.default.block_terms import block_terms
 from hmg.models.detectors.default.config import DetectorConfig
 from hmg.models.detectors.default.developments import CENTROID_TERMS, find_developments, link_developments
@@ -17,8 +16,9 @@ from hmg.models.detectors.default.stages import Stages
 from hmg.models.detectors.default.stories import stories_of
 from hmg.models.detectors.default.strays import gather_strays
 from hmg.models.detectors.default.word_weights import word_use
+from hmg.models.detectors.memory import Memory, unexpired
 from hmg.models.members import NONE, commonest, renumber
-from hmg.models.memory import Memory, unexpired
+from hmg.models.state import Arrays
 from hmg.terms import History
 
 LINK_POWER = 1.5  # A link needs a chance of the granularity to this power: 0.35 by default.

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from hmg.matrices import membership, ranks_within, row_numbers, top_per_row, unit_rows
+from hmg.arrays.matrices import membership, ranks_within, row_numbers, top_per_row, unit_rows
+from hmg.arrays.neighbours import best_matches
 from hmg.models.detectors.default.config import DevelopmentsConfig
 from hmg.models.detectors.default.joins import join_weights
+from hmg.models.detectors.memory import Developments
 from hmg.models.groups import Groups
 from hmg.models.members import NONE, commonest
-from hmg.models.memory import Developments
 from hmg.models.tree import Tree
-from hmg.neighbours import best_matches
 from hmg.terms import from_hashes
 
 ROUNDS = 2

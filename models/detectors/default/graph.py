@@ -5,11 +5,11 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
+from hmg.arrays.lists import to_arrow, vectors_of
+from hmg.arrays.matrices import keep_values, scale_rows, squared_norms, unit_rows
 from hmg.backend import DGLGraph
 from hmg.blocks import hours_of
-from hmg.heterograph import heterograph, vectors_of
-from hmg.lists import to_arrow
-from hmg.matrices import keep_values, scale_rows, squared_norms, unit_rows
+from hmg.heterograph import heterograph
 from hmg.models.detectors.default.block_terms import BlockTerms, hour_bins
 from hmg.models.groups import Groups
 from hmg.relations import GraphConfig, find_edges

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from hmg.heterograph import CHATTER
-from hmg.matrices import chunks, row_dots
+from hmg.arrays.matrices import chunks, row_dots
+from hmg.labels import CHATTER
 from hmg.models.groups import Groups
 from hmg.models.similarity import Pairs
 from hmg.models.svm import Examples

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import torch
 
-from hmg.heterograph import UNKNOWN
-from hmg.models.contract import LabelledStream
+from hmg.labels import UNKNOWN
+from hmg.models.detectors.contract import LabelledStream
 from hmg.models.detectors.default.augmentation import AugmentedBlock, augment
 from hmg.models.detectors.default.chatter import event_examples
 from hmg.models.detectors.default.config import DetectorConfig

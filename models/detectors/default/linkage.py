@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from hmg.matrices import scale_rows, top_per_row
+from hmg.arrays.matrices import scale_rows, top_per_row
+from hmg.arrays.neighbours import best_matches
 from hmg.models.groups import Groups
 from hmg.models.similarity import Pairs
 from hmg.models.tree import IndexPairs, Tree, build_tree
-from hmg.neighbours import best_matches
 
 ENCODER_SHARE = 0.18
 TIME_SHARE, TIME_SCALE_HOURS = 0.5, 2.0

@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from hmg.heterograph import CHATTER, UNKNOWN
-from hmg.matrices import ranks_within, top_per_row, unit_rows
-from hmg.models.contract import ScoredGroups
+from hmg.arrays.matrices import ranks_within, top_per_row, unit_rows
+from hmg.arrays.neighbours import best_matches
+from hmg.labels import CHATTER, UNKNOWN
+from hmg.models.detectors.contract import ScoredGroups
 from hmg.models.detectors.default.config import StoriesConfig
 from hmg.models.detectors.default.joins import CHATTER_APART
 from hmg.models.detectors.default.stories import Stories
+from hmg.models.detectors.memory import REMEMBERED_TERMS, Pending
 from hmg.models.groups import Groups
 from hmg.models.members import NONE
-from hmg.models.memory import REMEMBERED_TERMS, Pending
 from hmg.models.similarity import Pairs
 from hmg.models.svm import Examples
-from hmg.neighbours import best_matches
 
 CANDIDATES = 5
 SEARCH_TERMS = 40

@@ -7,11 +7,10 @@ import pandas as pd
 from scipy.special import expit, logit
 from torch import nn
 
+from hmg.arrays.matrices import distinct_pairs, unit_rows
 from hmg.backend import DGLGraph
 from hmg.blocks import hours_of
-from hmg.matrices import distinct_pairs, unit_rows
-from hmg.models.arrays import Arrays, prefixed, set_weights, under, weights_of
-from hmg.models.contract import ScoredGroups
+from hmg.models.detectors.contract import ScoredGroups
 from hmg.models.detectors.default.block_terms import BlockTerms
 from hmg.models.detectors.default.chatter import author_support, event_features, event_scores
 from hmg.models.detectors.default.config import DetectorConfig
@@ -24,6 +23,7 @@ from hmg.models.encoder import NeighbourEncoder
 from hmg.models.groups import Groups
 from hmg.models.incremental import IncrementalClassifier
 from hmg.models.members import commonest
+from hmg.models.state import Arrays, prefixed, set_weights, under, weights_of
 from hmg.models.trainer import Trainer, embed, seeded
 from hmg.models.tree import Tree
 from hmg.relations import COMBINED

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from hmg.heterograph import UNKNOWN
+from hmg.labels import UNKNOWN
 from hmg.models.detectors.default.config import StoriesConfig
+from hmg.models.detectors.memory import EXPIRY_BLOCKS, EXPIRY_HOURS, REMEMBERED_BLOCKS, Memory
 from hmg.models.groups import Groups
 from hmg.models.members import NONE, commonest
-from hmg.models.memory import EXPIRY_BLOCKS, EXPIRY_HOURS, REMEMBERED_BLOCKS, Memory
 
 ORIGIN_DECAY = 0.5
 WEIGHT_STEPS = 64  # Such weights keep float32 counts exact, which the spread of times depends on.

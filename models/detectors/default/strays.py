@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from hmg.matrices import top_per_row, unit_rows
-from hmg.models.contract import ScoredGroups
+from hmg.arrays.matrices import top_per_row, unit_rows
+from hmg.arrays.neighbours import best_matches
+from hmg.models.detectors.contract import ScoredGroups
 from hmg.models.detectors.default.config import StraysConfig
 from hmg.models.detectors.default.developments import CENTROID_TERMS
 from hmg.models.groups import Groups
-from hmg.neighbours import best_matches
 
 
 def gather_strays(

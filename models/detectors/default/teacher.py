@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hmg.models.contract import ScoredGroups
+from hmg.models.detectors.contract import ScoredGroups
 from hmg.models.detectors.default.config import DetectorConfig
 from hmg.models.detectors.default.linking import FOLLOW_FEATURES, Links, to_remember, unlinked
 from hmg.models.detectors.default.stories import stories_of
+from hmg.models.detectors.memory import Memory
 from hmg.models.members import NONE
-from hmg.models.memory import Memory
 from hmg.models.svm import Examples
 
 # Labels also join groups that share hardly a word. No detector would, so its stories are never that broad.

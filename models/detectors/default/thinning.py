@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from hmg.heterograph import CHATTER
-from hmg.models.contract import LabelledStream
+from hmg.labels import CHATTER
+from hmg.models.detectors.contract import LabelledStream
 
 MIN_BLOCKS, MAX_BLOCKS = 3, 10
 DRAWS = 3  # From each stream. Together they weigh as much as its own whole blocks.
@@ -20,7 +20,7 @@ def thin_streams(streams: Sequence[LabelledStream], rng: np.random.Generator) ->
     chatter = [posts for posts in chatter if len(posts)]
     for stream in streams:
         for _ in range(DRAWS * (len(stream.blocks) >= MIN_BLOCKS)):
-            first = rng.integers(max(len(stream.blocks) - MAX_BLOCKS, 0) + 1)
+            first = int(rng.integers(max(len(stream.blocks) - MAX_BLOCKS, 0) + 1))
             blocks, count = (
                 _thinned(stream.blocks[first : first + MAX_BLOCKS], rng),
                 _drawn(CHATTER_POSTS, rng),
@@ -56,7 +56,7 @@ def _with_chatter(
     count: int,
     rng: np.random.Generator,
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    pool = chatter[rng.integers(len(chatter))]
+    pool = chatter[int(rng.integers(len(chatter)))]
     more = pool.sample(min(count, len(pool)), random_state=rng)
     times = posts.created_at.min() + pd.to_timedelta(rng.integers(12 * 3600, size=len(more)), "s")
     both = pd.concat([posts, more.assign(created_at=times)], ignore_index=True)[posts.columns]

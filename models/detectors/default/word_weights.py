@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, softplus
 
+from hmg.arrays.matrices import chunks, row_numbers, scale_rows
 from hmg.blocks import hours_of
-from hmg.heterograph import CHATTER
-from hmg.matrices import chunks, row_numbers, scale_rows
+from hmg.labels import CHATTER
 from hmg.models.detectors.default.block_terms import BlockTerms, time_focus
 from hmg.models.detectors.default.graph import Edges, edges_of, weighted
 from hmg.models.trainer import draw_order, with_neighbours

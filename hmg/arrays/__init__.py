@@ -1,0 +1,1 @@
+"""Sparse and Arrow arithmetic that knows nothing of posts."""

@@ -1,0 +1,1 @@
+"""From cells and columns to typed values."""

@@ -1,0 +1,106 @@
+"""Which rows are one post: ids, the ones made up where they are missing, and the times inside them."""
+
+from hashlib import blake2b
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hmg.arrays.lists import joined
+from hmg.cleaning.cells import as_blocks
+from hmg.cleaning.columns import COLUMNS, LIST_COLUMNS
+from hmg.cleaning.times import TIME_DTYPE
+from hmg.errors import InputError, quoted
+
+TWEET_ADDRESS = "https://x.com/i/status/"  # With no author, so that every export of a tweet agrees.
+_TWITTER_EPOCH_MS = 1_288_834_974_657
+
+
+def tweet_times(ids: pd.Series, *, named_so: bool = False) -> pd.Series | None:
+    """The times inside `ids`, or None unless nine in ten are ids of tweets from late 2010 on.
+
+    Other long numbers give times too. Unless the column is `named_so`, the ids must also end as
+    Twitter's do: in twelve bits that count the tweets of one millisecond, and so are nearly always low.
+    """
+    digits = ids[ids.str.fullmatch(r"[1-9][0-9]{15,17}|[1-8][0-9]{18}")]
+    numbers, times = _inside(digits)
+    times = times[times <= pd.Timestamp.now("UTC") + pd.Timedelta(days=1)]
+    if times.empty or len(times) < 0.9 * ids.count():
+        return None
+    is_counter = 2 * times.nunique() <= digits.nunique()
+    if is_counter or not (named_so or np.median(numbers & 4095) < 64):
+        return None
+    return times.reindex(ids.index)
+
+
+def addresses(posts: pd.DataFrame) -> pd.Series:
+    """Each post's web address. A tweet's id holds its time, which tells it from any other long number."""
+    times = _inside(posts.id[posts.id.str.fullmatch(r"[1-9][0-9]{14,17}|[1-8][0-9]{18}")])[1]
+    is_tweet = (times.reindex(posts.index) - posts.created_at).abs() < pd.Timedelta(minutes=1)
+    tweets = (TWEET_ADDRESS + posts.id).where(is_tweet)
+    return posts.url.where(posts.url.str.fullmatch(r"(?i)https?://[^\s\x00-\x1f]{1,2000}")).fillna(tweets)
+
+
+def _inside(tweet_ids: pd.Series) -> tuple[np.ndarray, pd.Series]:
+    """The ids as numbers, and the times that they hold."""
+    numbers = pc.cast(pa.array(tweet_ids), pa.int64()).to_numpy()
+    times = pd.Series(((numbers >> 22) + _TWITTER_EPOCH_MS).astype("datetime64[ms]"), index=tweet_ids.index)
+    return numbers, times.dt.tz_localize("UTC").astype(TIME_DTYPE)
+
+
+def shared_by_rounding(posts: pd.DataFrame) -> pd.Series:
+    """Where different posts share a long id that ends in zeros, as ids cut to 15 digits by Excel do."""
+    suspects = posts[posts["id"].str.fullmatch(r"[0-9]{15}0|[0-9]{15,}00")]
+    versions = suspects["url"].fillna(suspects["text"] + "\x1e" + suspects["author"].fillna(""))
+    return (versions.groupby(suspects["id"]).transform("nunique") > 1).reindex(posts.index, fill_value=False)
+
+
+def drop_repeats(posts: pd.DataFrame, *, source: str = "the posts") -> pd.DataFrame:
+    """Keep one row of clean posts per id: the earliest, whatever the order. A label on any copy is kept.
+
+    Texts may differ only between copies with one address, as after an edit. The longest is kept.
+    """
+    copies = posts[posts["id"].duplicated(keep=False)]
+    if copies.empty:
+        return posts
+    addresses = copies.groupby("id")["url"]
+    one_address = (addresses.transform("nunique", dropna=False) == 1) & copies["url"].notna()
+    versions = copies[~one_address].drop_duplicates(["id", "text"])
+    if len(clashes := versions[versions["id"].duplicated()]):
+        clash = clashes["id"].iloc[0]
+        first, second = map(quoted, versions["text"][versions["id"] == clash].iloc[:2])
+        raise InputError(
+            f"The id {quoted(clash)} has different texts in {source}: {first} and {second}. "
+            "Give each post its own id, or ignore the ids with --column id=."
+        )
+    copies = copies.loc[_canonical_order(copies)]
+    labels = copies.groupby("id")["event"].transform("first")
+    posts = posts.assign(event=posts["event"].fillna(labels))
+    posts = posts.drop(copies.index[copies["id"].duplicated()]).reset_index(drop=True)
+    return posts.assign(block=as_blocks(posts["block"])) if "block" in posts else posts
+
+
+def _canonical_order(posts: pd.DataFrame) -> pd.Index:
+    """Order copies of a post by their values. Labels only part rows that look the same."""
+    names = [
+        name
+        for name in ("created_at", "block", "author", "lat", "lon", "lang", "url", "place")
+        if name in posts
+    ]
+    others = posts.loc[:, ~posts.columns.isin(COLUMNS)]
+    keys = [-posts["text"].str.len(), posts["text"], *(posts[name] for name in names)]
+    keys += [*(joined(posts[name]) for name in LIST_COLUMNS), posts["event"]]
+    keys += [column.astype(object).map(ascii) for _, column in others.items()]
+    return pd.concat(keys, axis=1, ignore_index=True).sort_values(list(range(len(keys)))).index
+
+
+def invent_ids(posts: pd.DataFrame) -> pd.Series:
+    # Tags and block count too, or photos without text and the same words in two files would pass as repeats.
+    fields = [posts["author"], posts["created_at"].astype("int64"), joined(posts["tags"])]
+    keys = posts["text"]
+    for field in [*fields, posts["block"] if "block" in posts else pd.Series("", index=posts.index)]:
+        keys = keys + "\x1e" + field.astype("str").fillna("")
+    hashes = pd.Series([blake2b(k.encode(), digest_size=8).hexdigest() for k in keys.tolist()], posts.index)
+    twins = hashes.loc[_canonical_order(posts[hashes.duplicated(keep=False)])]
+    return hashes + "-" + twins.groupby(twins).cumcount().reindex(posts.index, fill_value=0).astype("str")

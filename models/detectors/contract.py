@@ -1,0 +1,89 @@
+"""What every detector takes and gives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+
+from hmg.models.detectors.memory import Memory, Pending
+from hmg.models.groups import Groups
+from hmg.models.state import Arrays
+from hmg.terms import TermCounts
+
+
+@dataclass(frozen=True)
+class ScoredGroups:
+    """One block's groups, chatter included, with what decides whether each is an event."""
+
+    groups: Groups
+    scores: np.ndarray  # The probability of being an event, going by its posts.
+    witnessed: np.ndarray  # Whether several accounts stand behind it.
+    accounts: np.ndarray  # If not, the hash of its one account. Otherwise, or if that is unknown, 0.
+    families: np.ndarray  # Its group in a broader cut.
+    start_hours: float  # Of the block's first post, or NaN.
+    end_hours: float
+
+    @property
+    def are_events(self) -> np.ndarray:
+        return self.witnessed & (self.scores > 0.5)
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """One block's groups and developments, before any is linked to an earlier one."""
+
+    members: np.ndarray  # Each post's group.
+    scored: ScoredGroups
+    counts: dict[str, TermCounts]
+    developments: np.ndarray  # Each post's development, or NONE. Each lies inside one group.
+    development_groups: Groups
+
+
+@dataclass(frozen=True)
+class Clustering:
+    """One block's events, numbered from 0."""
+
+    members: np.ndarray  # Each post's event, or NONE.
+    scores: np.ndarray  # Each event's probability of being real.
+    links: np.ndarray  # The earlier event number that each continues, or NONE.
+    groups: Groups | None
+    counts: dict[str, TermCounts]
+    # Each post's development, numbered from 0 across the block, or NONE. Each lies inside one event.
+    developments: np.ndarray | None = None
+    development_links: np.ndarray | None = None  # The earlier number that each continues, or NONE.
+    development_groups: Groups | None = None
+    pending: Pending | None = None
+
+
+@dataclass(frozen=True)
+class LabelledStream:
+    """Labelled blocks to learn from: extracted posts and their label integers, following on from `past`."""
+
+    past: Sequence[Memory]
+    blocks: Sequence[tuple[pd.DataFrame, np.ndarray]]
+    weight: float = 1.0  # Against the streams that are learned with it, whatever their sizes.
+
+
+class Detector(Protocol):
+    config: Any  # A frozen dataclass.
+
+    @property
+    def is_trained(self) -> bool: ...
+
+    def cluster(self, posts: pd.DataFrame, past: Sequence[Memory], granularity: float) -> Clustering:
+        """Find the events of one block of extracted posts, which hold no labels."""
+
+    def embed(self, posts: pd.DataFrame, past: Sequence[Memory]) -> np.ndarray:
+        """The encoder's output for each post."""
+
+    def learn(self, streams: Sequence[LabelledStream], seed: int) -> None:
+        """Train further, in place."""
+
+    def downweight_past(self) -> None:
+        """Let the labels that come next outweigh those learned so far."""
+
+    def to_arrays(self) -> Arrays: ...
+
+    def restore(self, arrays: Arrays) -> None: ...

@@ -1,0 +1,1 @@
+"""From assignments to described events and developments."""

@@ -1,0 +1,1 @@
+"""Names and keywords, taken from the posts."""

@@ -1,0 +1,176 @@
+"""Results as text for a terminal."""
+
+import shlex
+import unicodedata
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from hmg.pipeline.developments import largest, leading_developments, list_developments
+from hmg.pipeline.events.levels import EVENT
+from hmg.pipeline.listing import list_events, look_up
+from hmg.pipeline.periods import Moment
+from hmg.pipeline.storage.run import Run
+
+if TYPE_CHECKING:
+    from hmg.pipeline.evaluation import Evaluation
+    from hmg.pipeline.presentation.result import Detection
+
+NO_EVENTS = "No events. An event needs similar posts from more than one account."
+_ROOM_FOR_TIMES = 110  # In a narrower terminal, the names matter more.
+
+
+def plain(text: object, width: int = 10_000) -> str:
+    """One line in which nothing can act on the terminal or reorder its text."""
+    safe = "".join(
+        " " if unicodedata.category(char) in ("Cc", "Cf", "Zl", "Zp") else char for char in str(text)
+    )
+    safe = " ".join(safe.split())
+    return safe if len(safe) <= width else safe[: width - 3] + "..."
+
+
+def local_times(times: pd.Series, timezone: str) -> pd.Series:
+    return times.dt.tz_convert(timezone).dt.strftime("%Y-%m-%d %H:%M").fillna("")
+
+
+def events_text(run: Run, events: pd.DataFrame, limit: int, width: int) -> str:
+    """The first `limit` rows of `list_events`, or all for 0, in lines of at most `width` characters."""
+    if events.empty:
+        return "No events match." if run.store.manifest["next_event"] > 1 else NO_EVENTS
+    shown, timezone = events.head(limit or len(events)), run.settings["timezone"]
+    figures = {"event": shown.event, **_sizes(shown), "score": shown.score.map("{:.2f}".format)}
+    figures["trend"] = shown.trend
+    if shown.peak.notna().any() and width >= _ROOM_FOR_TIMES:
+        figures[f"peak ({timezone})"] = local_times(shown.peak, timezone)
+    return "\n".join([*_table(figures, shown["name"], width), *_rest(len(events) - len(shown))])
+
+
+def developments_text(run: Run, developments: pd.DataFrame, limit: int, width: int, see: str) -> str:
+    """The `limit` largest rows of `list_developments`, or all for 0. `see` is how to list the others."""
+    shown, timezone = largest(developments, limit), run.settings["timezone"]
+    figures = {"development": shown.development, **_sizes(shown)}
+    if shown.peak.notna().any():
+        figures[f"peak ({timezone})"] = local_times(shown.peak, timezone)
+    lines = _table(figures, shown["name"], width)
+    if rest := len(developments) - len(shown):
+        lines.append(f"... and {rest:,} smaller development(s); {see} lists all.")
+    return "\n".join(lines)
+
+
+def lead_title(event: str, name: str) -> str:
+    return f"Most posts in events are in {event}, {plain(name)}. Its developments, in order of time:"
+
+
+def lead_text(run: Run, events: pd.DataFrame, limit: int, width: int, **scope: Any) -> str:
+    """What comes before a table of `events` if one is most of the run, or of the `scope`; else nothing."""
+    developments = leading_developments(run, events, **scope)
+    if developments is None:
+        return ""
+    event = events[events.event == developments.event[0]].iloc[0]
+    see = f"`hmg events {shlex.quote(str(run.path))} {event.event} --limit 0`"
+    table = developments_text(run, developments, limit, width, see)
+    return f"{lead_title(event.event, event['name'])}\n\n{table}\n\n"
+
+
+def _sizes(rows: pd.DataFrame) -> dict[str, pd.Series]:
+    partly = "period_posts" in rows and (rows.period_posts < rows.posts).any()
+    sizes = {"in period": rows.period_posts} if partly else {}
+    return {title: cells.map("{:,}".format) for title, cells in (sizes | {"posts": rows.posts}).items()}
+
+
+def _table(figures: dict[str, pd.Series], names: pd.Series, width: int) -> list[str]:
+    """Lines of aligned figures, each followed by as much of its name as fits."""
+    columns = []
+    for title, cells in figures.items():
+        align = str.rjust if title in ("in period", "posts", "score") else str.ljust
+        size = max(map(len, [title, *cells]))
+        columns.append([align(cell, size) for cell in [title, *cells]])
+    starts = ["  ".join(row) + "  " for row in zip(*columns)]
+    room = max(width - len(starts[0]), 20)
+    return [start + plain(name, room) for start, name in zip(starts, ["name", *names.fillna("")])]
+
+
+def event_text(
+    run: Run, name: str, posts: pd.DataFrame, limit: int, width: int, *, since: Moment, until: Moment
+) -> str:
+    """An event or development, any developments that it has, and its `event_posts`.
+
+    Each list is cut to `limit` rows, or is whole for 0.
+    """
+    (level, found), timezone = look_up(run, name), run.settings["timezone"]
+    if posts.empty:
+        fate = "become chatter" if level is EVENT else "left it"
+        return f"This {level.name} has no posts in the period, or they have all {fate}."
+    event = list_events(run).set_index("event").loc[found.event]
+    if level is EVENT:
+        lines = _description(found.event, event, timezone)
+        if len(developments := list_developments(run, name, since=since, until=until)):
+            lines += ["", developments_text(run, developments, limit, width, "--limit 0")]
+    else:
+        lines = _description(found.development, found, timezone)
+        lines.append(f"{'part of':<9} {found.event}, {plain(event['name'])}")
+    shown = posts.head(limit or len(posts)).fillna({"author": "", "url": ""})
+    for time, post in zip(local_times(shown.created_at, timezone), shown.itertuples()):
+        if byline := plain(f"{time} {post.author} {post.url}"):
+            lines.append(f"\n{byline}")
+        lines.append(f"  {plain(post.text or ', '.join(post.tags), 1000)}")
+    return "\n".join([*lines, *_rest(len(posts) - len(shown))])
+
+
+def _description(name: str, event: pd.Series, timezone: str) -> list[str]:
+    trend = f", {event.trend}" if "trend" in event else ""
+    start, peak, end = local_times(pd.to_datetime(event[["start", "peak", "end"]], utc=True), timezone)
+    facts = {
+        name: event["name"],
+        "headline": event.headline,
+        "size": f"{event.posts:,} posts, {event.authors:,} known authors, score {event.score:.2f}",
+        "time": start and f"{start} to {end}, peak {peak} ({timezone}){trend}",
+        "place": event.place,
+        **{kind: ", ".join(event[kind]) for kind in ("keywords", "entities", "hashtags")},
+    }
+    return [f"{title:<9} {plain(fact)}" for title, fact in facts.items() if pd.notna(fact) and fact]
+
+
+def _rest(count: int) -> list[str]:
+    return [f"... and {count:,} more; --limit 0 lists all."] if count else []
+
+
+def detection_text(result: "Detection", limit: int, width: int) -> str:
+    """What a call added, and the top events of the blocks that it added to."""
+    lines = [
+        f"Added {result.added:,} post(s) to {result.run.path}, and skipped {result.skipped:,} already there."
+    ]
+    if result.undated:
+        lines.append(f"{result.undated:,} post(s) had no time, and joined the newest block.")
+    if result.textless:
+        lines.append(f"{result.textless:,} post(s) had no text. If they should, pass --column text=NAME.")
+    if result.added:
+        run, path = result.run, shlex.quote(str(result.run.path))
+        blocks = None if len(run.last_added) == len(run.parts) else run.last_added
+        events = list_events(run, blocks=blocks)
+        table = events_text(run, events.head(limit), limit, width) if len(events) else NO_EVENTS
+        lines += ["", lead_text(run, events, limit, width, blocks=blocks) + table]
+        if len(events):
+            lines += [
+                "",
+                f"{len(events):,} event(s). See more with `hmg events {path}` or `hmg report {path}`.",
+            ]
+    return "\n".join(lines)
+
+
+def evaluation_text(evaluation: "Evaluation") -> str:
+    blocks, mean = evaluation.blocks, evaluation.mean
+    keys = [plain(key, 30) for key in blocks.index]
+    width = max(map(len, ["block", *keys]))
+    lines = ["Oracle: k-means was told each block's true number of events."] if evaluation.oracle else []
+    lines.append(f"{'block':<{width}} {'posts':>8}    nmi    ami    ari")
+    for key, row in zip(keys, blocks.itertuples()):
+        mark = "  trained on: not in the mean" if row.trained_on else ""
+        lines.append(f"{key:<{width}} {row.posts:>8,} {row.nmi:6.3f} {row.ami:6.3f} {row.ari:6.3f}{mark}")
+    if blocks.trained_on.all():
+        lines.append("No mean: the model was trained on every one of these blocks.")
+    else:
+        lines.append(f"{'mean':<{width}} {'':8} {mean.nmi:6.3f} {mean.ami:6.3f} {mean.ari:6.3f}")
+    if evaluation.unmatched:
+        lines.append(f"{evaluation.unmatched:,} labelled posts have no prediction and are not scored.")
+    return "\n".join(lines)

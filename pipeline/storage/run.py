@@ -1,0 +1,144 @@
+"""What a run folder holds, and how to read it."""
+
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hmg.arrays.lists import to_arrow
+from hmg.blocks import Key
+from hmg.errors import StoreError
+from hmg.pipeline.events.levels import DEVELOPMENT, EVENT, LEVELS, Level
+from hmg.pipeline.events.tables import ASSIGNMENTS
+from hmg.pipeline.storage.counters import COUNTER_PARTS, counter_name
+from hmg.pipeline.storage.migration import current_manifest, current_part
+from hmg.pipeline.writers.files import Location
+from hmg.pipeline.writers.predictions import TRAINED_BLOCKS
+from hmg.store import Store, part_name, reading
+
+POSTS = "posts.parquet"
+Keys = Collection[Key] | None  # Some of a run's blocks, or None for all.
+
+
+class Run:
+    """The run as of its last whole block."""
+
+    def __init__(self, path: Location) -> None:
+        self.path, self.store = Path(path), Store(Path(path), "run")
+        with reading(self.path):
+            manifest = current_manifest(self.store)
+            self.settings: dict[str, Any] = dict(manifest["settings"])
+            self.last_added: list[Key] = list(manifest["last_added"])  # By the last call that added posts.
+            entries = {entry["key"]: entry for entry in manifest["blocks"]}
+            self.parts = {key: int(entry["part"]) for key, entry in entries.items()}
+            self.trained_blocks = [key for key, entry in entries.items() if entry["trained_on"]]
+            # The times of the first and last post, for the blocks that have times.
+            self.spans = {
+                key: (_time(entry["start_hours"]), _time(entry["end_hours"]))
+                for key, entry in entries.items()
+                if entry["end_hours"] is not None
+            }
+            self._level_parts = {
+                level: {key: set(entry[level.parts]) for key, entry in entries.items()} for level in LEVELS
+            }
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r})"
+
+    @property
+    def newest(self) -> pd.Timestamp | None:
+        """The time of the last post."""
+        return max((end for _, end in self.spans.values()), default=None)
+
+    def assignments(self, blocks: Keys = None) -> pd.DataFrame:
+        """A row per post: `id`, `block`, `event` or null, `score`, and `development` or null."""
+        parts = [current_part(self.store, ASSIGNMENTS, self.parts[key]) for key in self._keys(blocks)]
+        table = pd.concat(parts, ignore_index=True)
+        table.attrs[TRAINED_BLOCKS] = self.trained_blocks
+        return table
+
+    def events(self) -> pd.DataFrame:
+        """A row per event, the most notable first."""
+        return with_plain_lists(ranked(self.table(EVENT)))
+
+    def developments(self) -> pd.DataFrame:
+        """A row per development, in order of time."""
+        return with_plain_lists(in_order_of_time(self.table(DEVELOPMENT)))
+
+    def table(self, level: Level, blocks: Keys = None) -> pd.DataFrame:
+        """The events or developments of `blocks`, among others that are stored with them."""
+        return self._read(level.table, level, blocks)
+
+    def sightings(self, level: Level, blocks: Keys = None) -> pd.DataFrame:
+        """The sightings, in any block, of all that `table` gives."""
+        return self._read(level.sightings, level, blocks)
+
+    def _read(self, table: str, level: Level, blocks: Keys) -> pd.DataFrame:
+        parts = {part for key in self._keys(blocks) for part in self._level_parts[level][key]} or {0}
+        return pd.concat([current_part(self.store, table, part) for part in sorted(parts)], ignore_index=True)
+
+    def posts(self, columns: Sequence[str], blocks: Keys = None) -> Iterator[pd.DataFrame]:
+        """Block by block, the assignments with more `columns` of their posts."""
+        for key in self._keys(blocks):
+            assigned = self.assignments([key])
+            posts = self.store.table(part_name(POSTS, self.parts[key]), ["id", *columns])
+            if not posts.pop("id").equals(assigned.id):
+                raise StoreError(f"Posts were added to {self.path} while it was being read. Try again.")
+            yield pd.concat([assigned, posts], axis=1)
+
+    def _keys(self, blocks: Keys) -> list[Key]:
+        return [key for key in self.parts if blocks is None or key in blocks]
+
+
+def ranked(events: pd.DataFrame, size: str = "posts") -> pd.DataFrame:
+    """Size counts by its logarithm and the score by its fourth power, so that spam needs more than bulk."""
+    notability = (events.score**4 * np.log1p(events[size])).fillna(-1)
+    return events.iloc[np.argsort(-notability.to_numpy(), kind="stable")].reset_index(drop=True)
+
+
+def in_order_of_time(developments: pd.DataFrame) -> pd.DataFrame:
+    """By peak. Those without times come last, in order of id."""
+    by_id = developments.iloc[np.argsort(DEVELOPMENT.numbers(developments.development))]
+    return by_id.sort_values("peak", kind="stable", ignore_index=True)
+
+
+def with_plain_lists(table: pd.DataFrame) -> pd.DataFrame:
+    """Python lists in place of Arrow's, which pandas cannot read back once it has saved them."""
+    names = [name for name, kind in table.dtypes.items() if isinstance(kind, pd.ArrowDtype)]
+    lists = {name: [each or [] for each in to_arrow(table[name]).to_pylist()] for name in names}
+    return table.assign(**{name: pd.Series(each, table.index, object) for name, each in lists.items()})
+
+
+def _time(hours: float) -> pd.Timestamp:
+    return pd.Timestamp(round(hours * 3_600_000_000), unit="us", tz="UTC")
+
+
+def opened(run: Run | Location) -> Run:
+    return run if isinstance(run, Run) else Run(run)
+
+
+def memory_name(part: int) -> str:
+    return part_name("memory", part, "safetensors")
+
+
+def model_name(number: int) -> str:
+    return part_name("models", number, "safetensors")
+
+
+def files_of(manifest: dict[str, Any]) -> list[str]:
+    """The names of all that a run holds beside its manifest."""
+    parts = [entry["part"] for entry in manifest["blocks"]]
+    return [
+        *(part_name(table, part) for table in (POSTS, ASSIGNMENTS) for part in parts),
+        *(
+            part_name(table, part)
+            for level in LEVELS
+            for table in (level.sightings, level.table)
+            for part in manifest.get(level.parts, [])
+        ),
+        *map(counter_name, manifest.get(COUNTER_PARTS, [])),
+        *map(memory_name, parts),
+        *map(model_name, range(len(manifest["models"]))),
+    ]

@@ -1,0 +1,1 @@
+"""Detection, block after block."""

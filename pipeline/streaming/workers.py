@@ -1,0 +1,106 @@
+"""Do the work of each block in this process, or ahead of time on a Dask cluster."""
+
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from operator import call
+from typing import Any
+
+import pandas as pd
+
+from hmg.blocks import Block
+from hmg.errors import HmgError, InputError
+from hmg.pipeline.storage.settings import Settings
+from hmg.terms import HISTORY_BLOCKS, History, TermCounts
+from hmg.text.extraction import extracted
+
+CONNECT_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Work:
+    """What to do with a block's extracted posts, which needs nothing of earlier blocks but their counts."""
+
+    count: Callable[[pd.DataFrame], dict[str, TermCounts]]
+    finish: Callable[[pd.DataFrame, History], Any]
+
+
+@dataclass(frozen=True)
+class Workers:
+    """By default, this process. What `submit` returns may be passed to later calls, or to `gather`."""
+
+    submit: Callable[..., Any] = call
+    gather: Callable[[Any], Any] = tuple
+    blocks_ahead: int = 0
+
+    def along(
+        self, blocks: Sequence[Block], settings: Settings, work: Work | None, history: History = ()
+    ) -> Iterator[tuple[Block, Any]]:
+        """Each block in order, extracted, with the result of `work`."""
+        pending: deque[tuple[Any, Any]] = deque()
+        for at, block in enumerate(blocks, 1):
+            block = self.submit(extracted, block, settings)
+            pending.append((block, work and self.submit(_finish, work.finish, block, list(history))))
+            if work and at < len(blocks):
+                history = [*history, self.submit(_count, work.count, block)][-HISTORY_BLOCKS:]
+            while len(pending) > (self.blocks_ahead if at < len(blocks) else 0):
+                yield self.gather(pending.popleft())
+
+
+def _count(count: Callable[[pd.DataFrame], Any], block: Block) -> Any:
+    return count(block.posts.drop(columns="event"))
+
+
+def _finish(finish: Callable[[pd.DataFrame, History], Any], block: Block, history: History) -> Any:
+    return finish(block.posts.drop(columns="event"), history)
+
+
+@contextmanager
+def workers_at(scheduler: str | None) -> Iterator[Workers]:
+    """The workers of the Dask scheduler at this address, or else this process."""
+    if scheduler is None:
+        yield Workers()
+        return
+    try:
+        from distributed import Client, KilledWorker
+        from distributed.client import FutureCancelledError
+    except ImportError as error:
+        raise InputError('--scheduler needs Dask. In the hmg folder, run `pip install ".[dask]"`.') from error
+    try:
+        client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {scheduler!r}. Give the address that `dask scheduler` prints."
+        ) from error
+
+    def submit(*task: Any) -> Any:
+        # The posts travel inside their task, since data that is scattered is lost with its worker.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return client.submit(*task, pure=False)
+
+    def gather(futures: Any) -> Any:
+        try:
+            return client.gather(futures)
+        except (KilledWorker, FutureCancelledError, OSError) as error:
+            raise HmgError(
+                f"The cluster at {scheduler} gave up on a block ({type(error).__name__}). Check that it is "
+                "up and that a worker has the memory for a block, then run the same command again."
+            ) from error
+
+    with client:
+        _check_workers(client, scheduler)
+        yield Workers(submit, gather, blocks_ahead=2 * sum(client.nthreads().values()))
+
+
+def _check_workers(client: Any, scheduler: str) -> None:
+    try:
+        client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+    except TimeoutError as error:
+        raise InputError(f"The scheduler has no workers. Start some: `dask worker {scheduler}`.") from error
+    for worker, found in client.run(version, "hmg", on_error="return").items():
+        if found != version("hmg"):
+            raise InputError(f"The worker {worker} lacks hmg {version('hmg')}. Install it on every worker.")

@@ -1,0 +1,1 @@
+"""Single files that users ask for."""
