@@ -1,7 +1,7 @@
 """The second paper's system alone: each post joins its most similar event, or opens a new one."""
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from hmg.arrays.matrices import squared_norms
 from hmg.models.groups import Groups
@@ -11,9 +11,7 @@ from hmg.models.similarity import Pairs
 from hmg.models.svm import Svm
 
 OPEN_EVENTS = 1000
-THRESHOLDS = expit(np.array([-3.0, -2, -1, -0.5, 0, 0.5, 1, 2, 3]))
 _CHUNK_POSTS = 32
-_TRIAL_POSTS = 300
 
 
 def single_pass(posts: Groups, svm: Svm, threshold: float, events: Groups | None = None) -> np.ndarray:

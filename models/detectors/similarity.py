@@ -14,13 +14,12 @@ from hmg.models.groups import Groups
 from hmg.models.incremental import IncrementalClassifier
 from hmg.models.members import NONE, renumber
 from hmg.models.sampling import PAPER_FEATURES, SimilarityConfig, post_groups, sample_examples
-from hmg.models.single_pass import (
-    _TRIAL_POSTS,
-    THRESHOLDS,
-    single_pass,
-)
+from hmg.models.single_pass import single_pass
 from hmg.models.state import Arrays
 from hmg.models.svm import Svm
+
+THRESHOLDS = expit(np.array([-3.0, -2, -1, -0.5, 0, 0.5, 1, 2, 3]))
+_TRIAL_POSTS = 300
 
 
 class SimilarityDetector:
