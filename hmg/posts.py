@@ -7,6 +7,7 @@ import pandas as pd
 from hmg.arrays.lists import joined
 from hmg.cleaning.cells import (
     as_blocks,
+    as_counts,
     as_degrees,
     as_languages,
     as_lists,
@@ -15,7 +16,7 @@ from hmg.cleaning.cells import (
     as_text,
     exact_strings,
 )
-from hmg.cleaning.columns import COLUMNS, GIVEN_TERMS, header_key, name_columns
+from hmg.cleaning.columns import COLUMNS, GIVEN_TERMS, LATER_COLUMNS, header_key, name_columns
 from hmg.cleaning.ids import drop_repeats, invent_ids, shared_by_rounding, tweet_times
 from hmg.cleaning.row_errors import MISSING_MARKS, SHEET_ERRORS, refuse_rows
 from hmg.cleaning.times import parse_times
@@ -92,6 +93,13 @@ def clean_rows(
             "url": as_names(column("url")),
             "place": as_names(column("place")),
             **{name: as_lists(column(name), source) for name in GIVEN_TERMS},
+            "edited_at": parse_times(
+                column("edited_at"), timezone=timezone, date_order=date_order, source=source
+            ),
+            "likes": as_counts(column("likes")),
+            "reposts": as_counts(column("reposts")),
+            "repost_of": as_names(column("repost_of")).fillna(_reposted(text)),
+            **{name: as_names(column(name)) for name in ("channel", "given_id", "platform_author")},
         }
     )
     if "block" in frame:
@@ -111,6 +119,11 @@ def clean_rows(
     return posts
 
 
+def _reposted(text: pd.Series) -> pd.Series:
+    reposts = text[text.str.match(r"RT @\w[\w.@-]*:")]
+    return reposts.str.replace(r"(?s)^RT @([^:]+):.*", r"\1", regex=True)
+
+
 def _note_rounding(rounded: pd.Series, what: str, outcome: str, source: str) -> None:
     if rounded.any():
         _log.warning(
@@ -120,7 +133,9 @@ def _note_rounding(rounded: pd.Series, what: str, outcome: str, source: str) -> 
 
 
 def bare(posts: pd.DataFrame) -> pd.DataFrame:
-    """Only the known columns."""
+    """Only the known columns. Those that stored posts of format 1 lack are added, blank."""
+    lacking = {name: kind for name, kind in LATER_COLUMNS.items() if name not in posts}
+    posts = posts.assign(**{name: pd.Series(index=posts.index, dtype=kind) for name, kind in lacking.items()})
     return posts[[name for name in COLUMNS if name in posts]]
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from hmg.cleaning.cells import as_blocks, as_strings
 from hmg.cleaning.columns import choose_columns, header_key, name_columns
+from hmg.cleaning.deletions import Deletions
 from hmg.cleaning.ids import drop_repeats
 from hmg.cleaning.row_errors import RowError
 from hmg.errors import InputError, listed, quoted
@@ -71,6 +72,7 @@ class Reader:
     def __init__(self, options: ReadOptions) -> None:
         self.options = options
         self.rejects: list[Reject] = []
+        self.deletions = Deletions()
         self._names: dict[str, None] = {}  # Of every column met.
         self._choices: set[str] = set()
 

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from hmg.cleaning.columns import CORPUS_TERMS
+from hmg.cleaning.deletions import Deletions
 from hmg.cleaning.ids import drop_repeats
 from hmg.corpus import Corpus
 from hmg.errors import InputError
@@ -44,8 +45,16 @@ class Source:
         encoding: str | None = None,
         date_order: str | None = None,
         labels: pd.DataFrame | Location | None = None,
+        include_private: bool = False,
     ) -> None:
-        self.reader = Reader(ReadOptions(columns=columns or {}, encoding=encoding, date_order=date_order))
+        self.reader = Reader(
+            ReadOptions(
+                columns=columns or {},
+                encoding=encoding,
+                date_order=date_order,
+                include_private=include_private,
+            )
+        )
         self.labels = labels
         self.rows: pd.DataFrame | None = None
         self.frame = inputs if isinstance(inputs, pd.DataFrame) else None
@@ -60,6 +69,11 @@ class Source:
                 f"{stored[0]} is already read. Give --column and --date-order to `hmg preprocess`."
             )
         self.corpus = Corpus(stored[0]) if stored else None
+
+    @property
+    def deletions(self) -> Deletions:
+        """After `read`: what the input asks to be deleted. The posts that `read` gave are free of it."""
+        return self.reader.deletions
 
     def settings(self, given: dict[str, Any]) -> dict[str, Any]:
         """`given`, with the settings that a corpus was made with."""
@@ -110,5 +124,5 @@ def _corpus_posts(corpus: Corpus, settings: Settings) -> pd.DataFrame:
     made_with = Settings(**corpus.settings)
     if not any(posts[name].list.len().any() for name in CORPUS_TERMS.values()):
         made_with = replace(made_with, terms=settings.terms)
-    posts = posts if made_with == settings else bare(posts)
+    posts = posts.assign(**bare(posts)) if made_with == settings else bare(posts)
     return posts if corpus.has_block_column else posts.drop(columns="block")

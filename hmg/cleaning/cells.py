@@ -93,6 +93,20 @@ def as_degrees(values: pd.Series, limit: int, source: str) -> pd.Series:
     return degrees
 
 
+def as_counts(values: pd.Series) -> pd.Series:
+    """Whole numbers from zero up, like 1200, "1,200" or "1.2K". Anything else is unknown."""
+    if values.dtype.kind in "iuf":
+        counts = values.astype("float64")
+    else:
+        text = values.astype("str").str.strip().str.lower()
+        text = text.mask(
+            text.str.fullmatch(r"[0-9]{1,3}([,. ][0-9]{3})+"), text.str.replace("[,. ]", "", regex=True)
+        )
+        text = text.where(text.str.fullmatch(r"[0-9]+(\.[0-9]+)?[km]?"))
+        counts = text.str.replace("k", "e3").str.replace("m", "e6").astype("float64")
+    return counts.where(counts.between(0, 2**53)).round().astype("Int64")
+
+
 def as_languages(values: pd.Series, source: str) -> pd.Series:
     codes = as_text(values, source).str.strip().str.lower().str.replace(r"[-_].*", "", regex=True)
     undetermined = codes.str.fullmatch("und|zxx|mul|mis|art|nan?|q[a-t][a-z]")

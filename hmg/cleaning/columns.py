@@ -11,7 +11,16 @@ CORPUS_TERMS = {"words": "corpus_words", "entities": "corpus_entities", "mention
 GIVEN_TERMS = ("platform_mentions", "platform_links", *CORPUS_TERMS.values())
 LIST_COLUMNS = ("tags", *GIVEN_TERMS)
 FIELDS = ("id", "text", "created_at", "author", "event", "tags", "lat", "lon", "lang", "url", "place")
-COLUMNS = (*FIELDS, *GIVEN_TERMS, "block")
+LATER_COLUMNS = {  # Stored posts of format 1 lack these.
+    "edited_at": "datetime64[us, UTC]",
+    "likes": "Int64",
+    "reposts": "Int64",
+    "repost_of": "str",
+    "channel": "str",
+    "given_id": "str",
+    "platform_author": "str",
+}
+COLUMNS = (*FIELDS, *GIVEN_TERMS, *LATER_COLUMNS, "block")
 ALIASES = {  # In order of preference.
     "id": "id_str tweet_id post_id status_id message_id photo_id document_id",
     "text": "full_text tweet_text post_text raw_content tweet content body message caption headline title",
@@ -25,6 +34,8 @@ ALIASES = {  # In order of preference.
     "lang": "language",
     "url": "permalink post_url tweet_url",
     "place": "place_name place_full_name",
+    "likes": "like_count likes_count favorite_count favourites_count num_likes",
+    "reposts": "repost_count retweet_count retweets_count retweets reblogs_count shares share_count forwards",
 }
 
 

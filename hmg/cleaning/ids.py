@@ -95,6 +95,11 @@ def _canonical_order(posts: pd.DataFrame) -> pd.Index:
     return pd.concat(keys, axis=1, ignore_index=True).sort_values(list(range(len(keys)))).index
 
 
+def is_derived(ids: pd.Series) -> pd.Series:
+    """Which ids `invent_ids` made, in any version of hmg."""
+    return ids.str.fullmatch(r"[0-9a-f]{16}-[0-9]+")
+
+
 def invent_ids(posts: pd.DataFrame) -> pd.Series:
     # Tags and block count too, or photos without text and the same words in two files would pass as repeats.
     fields = [posts["author"], posts["created_at"].astype("int64"), joined(posts["tags"])]

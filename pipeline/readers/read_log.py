@@ -33,6 +33,7 @@ class ReadOptions:
     errors: str = "strict"  # As for `open`.
     date_order: str | None = None
     all_columns: bool = False
+    include_private: bool = False
 
     def __post_init__(self) -> None:
         check_fields(self.columns)
