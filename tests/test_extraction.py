@@ -64,7 +64,7 @@ def test_a_given_language_beats_detection_and_the_option_beats_both():
     [
         ("東京で地震がありました", "大きな地震です", "地震"),
         ("北京发生地震 NASA", "地震很强", "地震"),
-        ("เกิดแผ่นดินไหวที่เชียงใหม่", "แผ่นดินไหวรุนแรง", "ดินไห"),
+        ("เกิดแผ่นดินไหวที่เชียงใหม่", "แผ่นดินไหวรุนแรง", "ไหว"),
         ("서울에서 지진 발생", "강한 지진 소식", "지진"),
         ("दिल्ली में भूकंप आया", "तेज़ भूकंप", "भूकंप"),
         ("زلزال قوي في المدينة", "وقع زلزال اليوم", "زلزال"),
@@ -75,6 +75,28 @@ def test_other_scripts_share_their_words(first, second, shared):
     words = extracted([first, second]).words
 
     assert shared in set(words[0]) & set(words[1])
+
+
+@pytest.mark.parametrize(
+    ("text", "lang", "words"),
+    [
+        ("フェリーのストライキで混雑", "ja", ["フェリー", "ストライキ", "混雑"]),
+        ("北京市发布暴雨红色预警", "zh", ["北京市", "发布", "暴雨", "红色", "预警"]),
+        ("ភ្នំពេញទឹកជំនន់", "km", ["ភ្នំពេញ", "ទឹកជំនន់"]),
+        ("lũ lú lụ", "vi", ["lũ", "lú", "lụ"]),
+        ("زِلْزَال زلزال زلـزال", "ar", ["زلزال"] * 3),
+        ("IŞIK ışık Işık", "tr", ["isik"] * 3),
+        ("the ferry is on strike", "eng", ["ferry", "strike"]),
+        ("ang mga tao sa lindol", "fil", ["tao", "lindol"]),
+    ],
+)
+def test_words_are_those_that_a_reader_sees(text, lang, words):
+    assert list(extracted([text], lang=[lang]).words[0]) == words
+
+
+@pytest.mark.parametrize("tag", ["น้ำท่วม", "น้ำมันแพง", "นั่งรถไฟ", "ភ្នំពេញ", "ရန်ကုန်"])
+def test_a_hashtag_keeps_its_marks(tag):
+    assert list(extracted([f"#{tag}"]).hashtags[0]) == [tag]
 
 
 def test_tags_are_hashtags_and_words():

@@ -114,7 +114,7 @@ def _tokens(texts: pd.Series, tags: pd.Series, langs: np.ndarray) -> pd.DataFram
     for lang, rows in sorted(pd.Series(langs).groupby(langs).indices.items()):
         tag_rows, values = flatten(tags.iloc[rows])
         names = pd.Series(values, dtype="str").str.lstrip("#")
-        whole = names.map({name: fold("".join(name.split())) for name in names.unique()}).astype("str")
+        whole = names.map({name: fold("".join(name.split()), lang) for name in names.unique()}).astype("str")
         cutter = tokenizer_for(lang, len(rows), len(texts))
         written = tokenize(texts.iloc[rows], lang, cutter)
         # Platforms list the hashtags of the text as tags too, and they must not count twice.

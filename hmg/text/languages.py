@@ -13,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pycld2
+from icu4py.locale import Locale
 
 from hmg.arrays.lists import split_on_space
 from hmg.errors import InputError
@@ -23,16 +24,35 @@ if TYPE_CHECKING:
 UNKNOWN = "xx"
 MAIN_LANGUAGE_SHARE = 0.05
 STRAY_POSTS, STRAY_SHARE = 50, 0.02
-_RENAMED = {"iw": "he", "in": "id", "no": "nb", "zh-Hant": "zh"}  # CLD2's and Twitter's codes.
-_ACCENTS = re.compile("[\u0300-\u036f]")
+# Codes of CLD2, of platforms and of library catalogues, and spaCy's for the same languages.
+_RENAMED = {
+    "iw": "he",
+    "in": "id",
+    "no": "nb",
+    "fil": "tl",
+    "cmn": "zh",
+    "fre": "fr",
+    "ger": "de",
+    "chi": "zh",
+}
+_RENAMED |= {"dut": "nl", "gre": "el", "per": "fa", "cze": "cs", "rum": "ro"}
+# Accents, the vowel marks of Hebrew and Arabic, and the stroke that only stretches an Arabic word.
+_OPTIONAL_MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u0640\u064b-\u065f\u0670]")
 
 
-def fold(word: str) -> str:
-    """Drop case, and the accents of Latin, Greek and Cyrillic letters."""
-    if word.isascii():
+def fold(word: str, lang: str = UNKNOWN) -> str:
+    """Drop case, and the marks that writers often leave out. Vietnamese needs all of its own."""
+    if word.isascii() or lang == "vi":
         return word.lower()
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFD", word.casefold()))
-    return unicodedata.normalize("NFC", bare)
+    bare = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFD", word.casefold()))
+    return unicodedata.normalize("NFC", bare).replace("ı", "i")
+
+
+@cache
+def standard_code(code: str) -> str:
+    """The two letters for a code such as `eng` or `pt-BR`, if its language has those."""
+    lang = Locale(code).language if re.fullmatch("[A-Za-z]{2,3}([_-][A-Za-z0-9]{2,4})*", code) else ""
+    return _RENAMED.get(lang, lang) or UNKNOWN
 
 
 @cache
@@ -45,7 +65,7 @@ def _stop_words_file(lang: str) -> Path | None:
 
 
 def check_language(lang: str) -> None:
-    if lang != UNKNOWN and _stop_words_file(_RENAMED.get(lang, lang)) is None:
+    if lang != UNKNOWN and _stop_words_file(standard_code(lang)) is None:
         raise InputError(f"spaCy has no language {lang!r}. Give a code such as en, fr or zh, or xx for any.")
 
 
@@ -82,7 +102,8 @@ def languages_of(texts: pd.Series, given: pd.Series) -> np.ndarray:
     Names mislead a detector on short posts, so its guess gives way to one of the block's main
     languages when the post holds more stop words of that one. Posts with no clue get the commonest.
     """
-    langs = given.replace(_RENAMED).to_numpy(dtype=object, na_value=UNKNOWN)
+    codes, distinct = pd.factorize(given)
+    langs = np.array([*map(standard_code, distinct), UNKNOWN], dtype=object)[codes]
     open_rows = np.flatnonzero(given.isna())
     if not len(open_rows):
         return langs
@@ -118,5 +139,5 @@ def _detect(text: str) -> str:
         reliable, _, found = pycld2.detect(text, isPlainText=True)
     except pycld2.error:  # It refuses unassigned code points.
         return UNKNOWN
-    lang = _RENAMED.get(found[0][1], found[0][1])
+    lang = standard_code(found[0][1])
     return lang if reliable and _stop_words_file(lang) else UNKNOWN

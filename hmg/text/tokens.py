@@ -13,24 +13,26 @@ import pyarrow as pa
 
 from hmg.arrays.lists import split_on_space
 from hmg.text.languages import blank_pipeline, fold, stop_words
+from hmg.text.segmenting import UNSPACED, segment
 
 MAX_WORD_CHARS = 200  # spaCy takes quadratic time on longer runs without a space, which are no words.
-ALPHABET_GRAM = 5  # Thai, Lao, Khmer and Burmese spell with letters, and any two posts share many pairs.
 
 _LINK = r"(?i)(https?://|\bwww\.|\bpic\.twitter\.com/)[!-~]*"
 _MARKUP = r"</?(a|b|br|div|em|i|img|p|span|strong|u)( [^<>]*)?/?>"
 _MARKDOWN_LINK = r"\[([^\[\]]*)\]\([a-z]+:[^\s()]*(?:\([^\s()]*\)[^\s()]*)?\)"
 _EMPHASIS = r"\*\*|~~|`"
 _REPOST = r"^\s*(RT @[\w.]+:?\s+)+"
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"  # Thai to Chinese.
-_FIRST_KANA = "\u3040"
-_LETTER = "(?:[^\\W_]|[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff])"  # With marks.
+_MARKS = (
+    "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0670\u0900-\u0963\u0966-\u0dff"
+    "\u0e31-\u0e3a\u0e47-\u0e4e\u0eb1-\u0ecd\u102b-\u103e\u1056-\u109d\u17b4-\u17d3"
+)
+_LETTER = f"(?:[^\\W_]|[{_MARKS}])"
 _PARTS = re.compile(
     rf"(?<![A-Za-z0-9])(?:#(?P<hashtag>(?:{_LETTER}|_)+)"
     r"|@(?P<mention>[A-Za-z0-9_]+(?:[.@-][a-z0-9][A-Za-z0-9_]*)*))"
-    rf"|(?P<unspaced>[{_UNSPACED}]+)"
+    rf"|(?P<unspaced>[{UNSPACED}]+)"
 )
-_HIRAGANA = re.compile("[\u3040-\u309f]+")
+_HIRAGANA = re.compile("[\u3040-\u309f\u30fc]+")
 _WORD = re.compile(f"{_LETTER}+")
 _CAMEL = re.compile(r"_|(?<=[a-zß-ÿ])(?=[A-ZÀ-Þ])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=\D)(?=\d)|(?<=\d)(?=\D)")
 
@@ -50,6 +52,8 @@ def clean(texts: pd.Series) -> pd.Series:
     """Drop links, markup, the repost prefix and control characters; undo HTML escapes and styled letters."""
     plain = [unicodedata.normalize("NFKC", html.unescape(text)) for text in texts.tolist()]
     cleaned = pd.Series(plain, index=texts.index, dtype="str")
+    # NFKC takes a vowel of Thai and Lao apart, which no dictionary does.
+    cleaned = cleaned.str.replace("\u0e4d\u0e32", "\u0e33").str.replace("\u0ecd\u0eb2", "\u0eb3")
     cleaned = cleaned.str.replace(_MARKUP, " ", regex=True)
     cleaned = cleaned.str.replace(_MARKDOWN_LINK, r"\1", regex=True).str.replace(_EMPHASIS, "", regex=True)
     cleaned = cleaned.str.replace(f"{_LINK}|[\\x00-\\x1f\\x7f-\\x9f]", " ", regex=True)
@@ -92,20 +96,19 @@ def _chunk_tokens(chunk: str, lang: str, cutter: str) -> tuple[Token, ...]:
         if part["mention"]:
             tokens.append((fold(part["mention"]), Kind.MENTION))
         elif part["hashtag"]:
-            tokens.append((fold(part["hashtag"]), Kind.HASHTAG))
+            tokens.append((fold(part["hashtag"], lang), Kind.HASHTAG))
             for piece in _CAMEL.split(part["hashtag"]):
                 tokens += [(term, Kind.CASELESS) for term, _ in _chunk_tokens(piece, lang, cutter)]
-        else:  # Without a dictionary, a few characters in a row are the best stand-in for a word.
-            run = part["unspaced"]
-            width = 2 if run[0] >= _FIRST_KANA else ALPHABET_GRAM
-            grams = (run[i : i + width] for i in range(max(len(run) - width, 0) + 1))
-            tokens += [(gram, Kind.CASELESS) for gram in grams if not _is_grammar(gram, lang)]
+        else:
+            tokens += [
+                (word, Kind.CASELESS) for word in segment(part["unspaced"]) if not _is_grammar(word, lang)
+            ]
     return (*tokens, *_words(chunk[start:], lang, cutter))
 
 
-def _is_grammar(gram: str, lang: str) -> bool:
+def _is_grammar(word: str, lang: str) -> bool:
     """Japanese writes particles and endings in hiragana, and most other words in kanji or katakana."""
-    return gram in stop_words(lang) or bool(_HIRAGANA.fullmatch(gram))
+    return word in stop_words(lang) or bool(_HIRAGANA.fullmatch(word)) or not _WORD.match(word)
 
 
 @cache
@@ -134,4 +137,4 @@ def _words(text: str, lang: str, cutter: str) -> Iterator[Token]:
             is_elided = f"{word}'" in token and f"{word.lower()}'" in stops  # As in "qu'il".
             if len(word) > 1 and word.lower() not in stops and not is_elided:
                 cased = Kind.CAPITAL if word[0].isupper() else Kind.LOWER
-                yield fold(word), cased if word[0].swapcase() != word[0] else Kind.CASELESS
+                yield fold(word, lang), cased if word[0].swapcase() != word[0] else Kind.CASELESS

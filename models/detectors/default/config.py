@@ -50,6 +50,7 @@ class StraysConfig:
     posts: int = 4  # A group of up to this many distinct posts can move to a larger one.
     score: float = 0.8  # That the larger one needs.
     cosine: float = 0.3  # That their centroids need.
+    share: float = 0.85  # They also need this share of the cosine of the larger one's own posts with it.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -45,9 +45,13 @@ def term_views(block: BlockTerms, word_weights: np.ndarray) -> dict[str, Terms]:
 
 def _stems(block: BlockTerms) -> Terms:
     """The (words, stems) matrix. Stems are a word's first three and five letters. Rare ones weigh more."""
-    words, is_han = block.spellings, block.spellings.str.match("[\u3400-\u9fff]")
-    # Chinese comes in pairs of characters, and each of the two has a meaning.
-    parts = [words.str[:3].mask(is_han, words.str[:1]), words.str[:5].mask(is_han, words.str[1:])]
+    words = block.spellings
+    # Each character of a Chinese word has a meaning, and each of a Korean one is a syllable.
+    is_han, is_hangul = words.str.match("[\u3400-\u9fff]"), words.str.match("[\uac00-\ud7a3]")
+    parts = [
+        words.str[:3].mask(is_han, words.str[:1]).mask(is_hangul, words.str[:2]),
+        words.str[:5].mask(is_han, words.str[-1:]).mask(is_hangul, words.str[:3]),
+    ]
     spelled = to_arrow(pd.concat(parts) + "-").cast(pa.string())
     stems = from_hashes(np.tile(np.arange(len(words)), len(parts)), hash_strings(spelled), len(words))
     matrix = stems.matrix.sign()

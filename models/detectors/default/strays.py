@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hmg.arrays.matrices import top_per_row, unit_rows
+from hmg.arrays.matrices import squared_norms, top_per_row, unit_rows
 from hmg.arrays.neighbours import best_matches
 from hmg.models.detectors.contract import ScoredGroups
 from hmg.models.detectors.default.config import StraysConfig
@@ -24,9 +24,10 @@ def gather_strays(
     hosts = np.flatnonzero(~is_small & scored.witnessed & (scored.scores > config.score))
     if not len(strays) or not len(hosts):
         return members, scored
-    rows = unit_rows(top_per_row(singles.only("terms").merge(members).sums["terms"], CENTROID_TERMS))
+    sums = singles.only("terms").merge(members).sums["terms"]
+    rows, own = unit_rows(top_per_row(sums, CENTROID_TERMS)), squared_norms(sums) ** 0.5 / scored.groups.sizes
     near, targets = best_matches(rows[strays], rows[hosts], 1).tocoo(), np.arange(len(is_small))
-    moving = near.data > config.cosine
+    moving = near.data > np.maximum(config.cosine, config.share * own[hosts[near.col]])
     targets[strays[near.row[moving]]] = hosts[near.col[moving]]
     kept, targets = np.unique(targets, return_inverse=True)
     own = {name: getattr(scored, name)[kept] for name in ("scores", "witnessed", "accounts", "families")}
