@@ -17,7 +17,8 @@ from hmg.cleaning.cells import (
     exact_strings,
 )
 from hmg.cleaning.columns import COLUMNS, GIVEN_TERMS, LATER_COLUMNS, header_key, name_columns
-from hmg.cleaning.ids import drop_repeats, invent_ids, shared_by_rounding, tweet_times
+from hmg.cleaning.ids import invent_ids, shared_by_rounding, tweet_times
+from hmg.cleaning.repeats import drop_repeats
 from hmg.cleaning.row_errors import MISSING_MARKS, SHEET_ERRORS, refuse_rows
 from hmg.cleaning.times import parse_times
 from hmg.errors import InputError, listed
@@ -46,7 +47,7 @@ def clean_posts(
         source=source,
         names=frame.columns,
     )
-    return drop_repeats(rows, source=source)
+    return drop_repeats(rows)
 
 
 def with_index(frame: pd.DataFrame) -> pd.DataFrame:
@@ -99,7 +100,10 @@ def clean_rows(
             "likes": as_counts(column("likes")),
             "reposts": as_counts(column("reposts")),
             "repost_of": as_names(column("repost_of")).fillna(_reposted(text)),
-            **{name: as_names(column(name)) for name in ("channel", "given_id", "platform_author")},
+            **{
+                name: as_names(column(name))
+                for name in ("channel", "given_id", "platform_author", "reposted_id", "read_as")
+            },
         }
     )
     if "block" in frame:

@@ -9,7 +9,7 @@ import pandas as pd
 from hmg.cleaning.cells import as_blocks, as_strings
 from hmg.cleaning.columns import choose_columns, header_key, name_columns
 from hmg.cleaning.deletions import Deletions
-from hmg.cleaning.ids import drop_repeats
+from hmg.cleaning.repeats import drop_repeats
 from hmg.cleaning.row_errors import RowError
 from hmg.errors import InputError, listed, quoted
 from hmg.pipeline.readers.collecting import Table, written
@@ -205,8 +205,7 @@ def _joined(parts: list[tuple[str, pd.DataFrame]]) -> pd.DataFrame:
     posts = pd.concat([part for _, part in parts], ignore_index=True)
     if "block" in posts:
         posts["block"] = as_blocks(posts["block"])
-    names = list(dict(parts))
-    return drop_repeats(posts, source=" and ".join(names) if len(names) <= 2 else f"the {len(names)} files")
+    return drop_repeats(posts)
 
 
 def _note_account(kept: int, accounts: list[ReadLog], platforms: list[str]) -> None:

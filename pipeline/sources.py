@@ -10,7 +10,7 @@ import pandas as pd
 
 from hmg.cleaning.columns import CORPUS_TERMS
 from hmg.cleaning.deletions import Deletions
-from hmg.cleaning.ids import drop_repeats
+from hmg.cleaning.repeats import drop_repeats, with_own_ids
 from hmg.corpus import Corpus
 from hmg.errors import InputError
 from hmg.pipeline.readers.opening import shown
@@ -93,7 +93,7 @@ class Source:
         elif self.frame is None:
             posts = self.reader.posts(self.paths, timezone=settings.timezone, labels=own_labels)
         else:
-            rows = self.reader.rows(self.frame, timezone=settings.timezone, labels=own_labels)
+            rows = with_own_ids(self.reader.rows(self.frame, timezone=settings.timezone, labels=own_labels))
             self.rows = rows[["id"]].set_axis(self.frame.index)
             posts = drop_repeats(rows)
         if truth is None or posts.empty:

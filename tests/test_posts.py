@@ -42,7 +42,7 @@ def test_the_columns_and_their_types_are_fixed(frame):
         *[TAGS_DTYPE] * 5,
         times,
         *["Int64"] * 2,
-        *["str"] * 4,
+        *["str"] * 6,
     ]
     assert posts[["id", "text", "tags"]].notna().all(axis=None)
 
@@ -132,7 +132,6 @@ def test_bad_cells_are_refused_by_row(name, cells, message):
     [
         ({"words": ["a"], "tags": [""]}, "No text column.*'words'.*--column"),
         ({"text": ["a"], "Text": ["b"]}, "More than one column"),
-        ({"id": [1, 1], "text": ["a", "b"]}, "'1' has different texts.*'a' and 'b'"),
     ],
 )
 def test_bad_tables_are_refused(columns, message):
@@ -149,12 +148,6 @@ def test_rounded_ids_do_not_join_different_posts(ids, caplog):
 
     assert posts.author.tolist() == ["ana", "bo"] and posts.id.is_unique
     assert "lost digits" in caplog.text
-
-
-def test_an_edited_post_is_one_post():
-    frame = pd.DataFrame({"id": 1, "text": ["Ferry", "Ferry strike"], "url": "https://example.org/1"})
-
-    assert clean_posts(frame).text.tolist() == clean_posts(frame[::-1]).text.tolist() == ["Ferry strike"]
 
 
 def test_zero_zero_is_no_place():

@@ -216,8 +216,6 @@ def test_the_same_words_in_two_blocks_are_two_posts(save):
 def test_files_must_agree(save):
     first = save("a.csv", "id,text\n1,a\n")
 
-    with pytest.raises(InputError, match=r"different texts in .*a\.csv and .*b\.csv"):
-        read_posts([first, save("b.csv", "id,text\n1,b\n")])
     with pytest.raises(InputError, match=r"block column in .*c\.csv but not in .*a\.csv"):
         read_posts([first, save("c.csv", "id,text,block\n2,b,1\n")])
 

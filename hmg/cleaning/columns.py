@@ -19,6 +19,8 @@ LATER_COLUMNS = {  # Stored posts of format 1 lack these.
     "channel": "str",
     "given_id": "str",
     "platform_author": "str",
+    "reposted_id": "str",
+    "read_as": "str",  # The platform whose record this was. Its id is then surely its own.
 }
 COLUMNS = (*FIELDS, *GIVEN_TERMS, *LATER_COLUMNS, "block")
 ALIASES = {  # In order of preference.

@@ -1,4 +1,4 @@
-"""Which rows are one post: ids, the ones made up where they are missing, and the times inside them."""
+"""Ids: the ones made up where they are missing, and the times inside them."""
 
 from hashlib import blake2b
 
@@ -8,10 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hmg.arrays.lists import joined
-from hmg.cleaning.cells import as_blocks
-from hmg.cleaning.columns import COLUMNS, LIST_COLUMNS
+from hmg.cleaning.columns import COLUMNS, LATER_COLUMNS, LIST_COLUMNS
 from hmg.cleaning.times import TIME_DTYPE
-from hmg.errors import InputError, quoted
 
 TWEET_ADDRESS = "https://x.com/i/status/"  # With no author, so that every export of a tweet agrees.
 _TWITTER_EPOCH_MS = 1_288_834_974_657
@@ -56,32 +54,7 @@ def shared_by_rounding(posts: pd.DataFrame) -> pd.Series:
     return (versions.groupby(suspects["id"]).transform("nunique") > 1).reindex(posts.index, fill_value=False)
 
 
-def drop_repeats(posts: pd.DataFrame, *, source: str = "the posts") -> pd.DataFrame:
-    """Keep one row of clean posts per id: the earliest, whatever the order. A label on any copy is kept.
-
-    Texts may differ only between copies with one address, as after an edit. The longest is kept.
-    """
-    copies = posts[posts["id"].duplicated(keep=False)]
-    if copies.empty:
-        return posts
-    addresses = copies.groupby("id")["url"]
-    one_address = (addresses.transform("nunique", dropna=False) == 1) & copies["url"].notna()
-    versions = copies[~one_address].drop_duplicates(["id", "text"])
-    if len(clashes := versions[versions["id"].duplicated()]):
-        clash = clashes["id"].iloc[0]
-        first, second = map(quoted, versions["text"][versions["id"] == clash].iloc[:2])
-        raise InputError(
-            f"The id {quoted(clash)} has different texts in {source}: {first} and {second}. "
-            "Give each post its own id, or ignore the ids with --column id=."
-        )
-    copies = copies.loc[_canonical_order(copies)]
-    labels = copies.groupby("id")["event"].transform("first")
-    posts = posts.assign(event=posts["event"].fillna(labels))
-    posts = posts.drop(copies.index[copies["id"].duplicated()]).reset_index(drop=True)
-    return posts.assign(block=as_blocks(posts["block"])) if "block" in posts else posts
-
-
-def _canonical_order(posts: pd.DataFrame) -> pd.Index:
+def canonical_order(posts: pd.DataFrame) -> pd.Index:
     """Order copies of a post by their values. Labels only part rows that look the same."""
     names = [
         name
@@ -91,6 +64,7 @@ def _canonical_order(posts: pd.DataFrame) -> pd.Index:
     others = posts.loc[:, ~posts.columns.isin(COLUMNS)]
     keys = [-posts["text"].str.len(), posts["text"], *(posts[name] for name in names)]
     keys += [*(joined(posts[name]) for name in LIST_COLUMNS), posts["event"]]
+    keys += [posts[name] for name in LATER_COLUMNS]
     keys += [column.astype(object).map(ascii) for _, column in others.items()]
     return pd.concat(keys, axis=1, ignore_index=True).sort_values(list(range(len(keys)))).index
 
@@ -107,5 +81,5 @@ def invent_ids(posts: pd.DataFrame) -> pd.Series:
     for field in [*fields, posts["block"] if "block" in posts else pd.Series("", index=posts.index)]:
         keys = keys + "\x1e" + field.astype("str").fillna("")
     hashes = pd.Series([blake2b(k.encode(), digest_size=8).hexdigest() for k in keys.tolist()], posts.index)
-    twins = hashes.loc[_canonical_order(posts[hashes.duplicated(keep=False)])]
+    twins = hashes.loc[canonical_order(posts[hashes.duplicated(keep=False)])]
     return hashes + "-" + twins.groupby(twins).cumcount().reindex(posts.index, fill_value=0).astype("str")

@@ -141,7 +141,9 @@ class _Collector:
         if shape.platform not in self.platforms:
             self.platforms[shape.platform] = Batches()
         added = {name: record[name] for name in _LABELS if name in record}
-        self.platforms[shape.platform].add(line, {**post, **added, **self._asked(record)})
+        self.platforms[shape.platform].add(
+            line, {**post, "read_as": shape.platform, **added, **self._asked(record)}
+        )
         self.account.posts += 1
 
     def add_plain(self, line: int, record: Record) -> None:

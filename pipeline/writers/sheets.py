@@ -25,7 +25,9 @@ def _cells(column: pd.Series) -> pd.Series:
         return _times(column)
     if column.dtype.kind in "iufb":
         return column
-    texts = (column.map(", ".join) if column.dtype == object else column).astype("str")
+    texts = (
+        column.map(lambda items: ", ".join(map(str, items))) if column.dtype == object else column
+    ).astype("str")
     texts = texts.str.replace(_CONTROLS, " ", regex=True).str.strip()
     texts = texts.mask(texts.str.match(f'["\\s]*{_SIGNS}') & (texts != NO_EVENT), "'" + texts)
     # Where lists are written with semicolons, a spreadsheet starts a cell after each, in spite of quotes.
