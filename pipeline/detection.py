@@ -37,6 +37,7 @@ def detect(
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
     date_order: str | None = None,
+    include_private: bool = False,
     scheduler: str | None = None,
     **options: Any,
 ) -> Detection:
@@ -45,7 +46,9 @@ def detect(
     A new run takes the shipped model unless `model` names another; an existing one keeps its own.
     `options` are the fields of `Settings`. Labels are never read. `scheduler` is a Dask cluster's address.
     """
-    source = Source(inputs, columns=columns, encoding=encoding, date_order=date_order)
+    source = Source(
+        inputs, columns=columns, encoding=encoding, date_order=date_order, include_private=include_private
+    )
     with workers_at(scheduler) as workers:
         if output is None:
             with tempfile.TemporaryDirectory() as folder:
@@ -68,6 +71,7 @@ def _detect(
 ) -> Detection:
     given = source.settings(given_settings(options))
     with writing(Path(output), "run") as writer:
+        writer.require(writer.files)
         wanted = None if model is None and writer.manifest else load_model(model or SHIPPED, encoder=encoder)
         with reading(writer.path):
             manifest = _next_manifest(writer, given, granularity, wanted)

@@ -59,3 +59,22 @@ def test_an_address_with_no_scheduler_is_refused_before_anything_is_written(post
             hmg.detect(posts, tmp_path / "run", scheduler=f"tcp://127.0.0.1:{own.getsockname()[1]}")
 
     assert not (tmp_path / "run").exists()
+
+
+def test_detection_says_that_the_last_worker_has_gone_and_gives_up(posts, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(workers, "IDLE_SECONDS", 0.2)
+    monkeypatch.setattr(workers, "POLL_SECONDS", 0.1)
+    check = workers._check_workers
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50, "protocol": "tcp"}
+    with LocalCluster(n_workers=1, processes=False, **options) as own:
+
+        def check_then_stop(client, address):
+            check(client, address)
+            own.sync(own.workers[0].close)
+
+        monkeypatch.setattr(workers, "_check_workers", check_then_stop)
+        with pytest.raises(hmg.HmgError, match=r"has had no workers for 0\.2 seconds"):
+            hmg.detect(posts, tmp_path / "run", scheduler=own.scheduler_address)
+
+    assert "no workers left" in caplog.text
+    assert hmg.detect(posts[:50], tmp_path / "run").added == 50

@@ -19,14 +19,15 @@ from hmg.pipeline.writers.predictions import TRAINED_BLOCKS
 from hmg.store import Store, part_name, reading
 
 POSTS = "posts.parquet"
+_TABLES = (POSTS, ASSIGNMENTS, *(name for level in LEVELS for name in (level.table, level.sightings)))
 Keys = Collection[Key] | None  # Some of a run's blocks, or None for all.
 
 
 class Run:
-    """The run as of its last whole block."""
+    """The run as of the moment when it was opened. Open it again to see later changes."""
 
     def __init__(self, path: Location) -> None:
-        self.path, self.store = Path(path), Store(Path(path), "run")
+        self.path, self.store = Path(path), Store(Path(path), "run", held=_TABLES)
         with reading(self.path):
             manifest = current_manifest(self.store)
             self.settings: dict[str, Any] = dict(manifest["settings"])

@@ -1,9 +1,10 @@
 """Do the work of each block in this process, or ahead of time on a Dask cluster."""
 
+import logging
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from operator import call
@@ -18,6 +19,9 @@ from hmg.terms import HISTORY_BLOCKS, History, TermCounts
 from hmg.text.extraction import extracted
 
 CONNECT_SECONDS = 30
+IDLE_SECONDS = 120  # To wait for a worker when the last one has gone.
+POLL_SECONDS = 2
+_log = logging.getLogger("hmg")
 
 
 @dataclass(frozen=True)
@@ -84,6 +88,7 @@ def workers_at(scheduler: str | None) -> Iterator[Workers]:
 
     def gather(futures: Any) -> Any:
         try:
+            _wait(client, scheduler, futures)
             return client.gather(futures)
         except (KilledWorker, FutureCancelledError, OSError) as error:
             raise HmgError(
@@ -94,6 +99,23 @@ def workers_at(scheduler: str | None) -> Iterator[Workers]:
     with client:
         _check_workers(client, scheduler)
         yield Workers(submit, gather, blocks_ahead=2 * sum(client.nthreads().values()))
+
+
+def _wait(client: Any, scheduler: str, futures: Sequence[Any]) -> None:
+    """Return when the `futures` are done. Dask itself would wait for ever for a worker to come."""
+    for future in filter(None, futures):
+        while not future.done():
+            with suppress(TimeoutError):
+                future.exception(timeout=POLL_SECONDS)
+            if not future.done() and not client.nthreads():
+                _log.warning(f"The cluster has no workers left. Waiting {IDLE_SECONDS} seconds for one.")
+                try:
+                    client.wait_for_workers(1, timeout=IDLE_SECONDS)
+                except TimeoutError as error:
+                    raise HmgError(
+                        f"The cluster at {scheduler} has had no workers for {IDLE_SECONDS} seconds. What was "
+                        f"finished is kept. Run `dask worker {scheduler}`, and then the same command again."
+                    ) from error
 
 
 def _check_workers(client: Any, scheduler: str) -> None:
