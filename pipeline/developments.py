@@ -4,9 +4,10 @@ import pandas as pd
 
 from hmg.errors import InputError
 from hmg.pipeline.events.levels import DEVELOPMENT, EVENT
-from hmg.pipeline.listing import as_seen_in, blocks_of, look_up, posts_in
+from hmg.pipeline.events.ranking import core_posts
+from hmg.pipeline.listing import as_seen_in, blocks_of, for_users, look_up, posts_in
 from hmg.pipeline.periods import Moment, Period
-from hmg.pipeline.storage.run import Keys, Run, in_order_of_time, opened, with_plain_lists
+from hmg.pipeline.storage.run import Keys, Run, in_order_of_time, opened
 from hmg.pipeline.writers.files import Location
 
 
@@ -35,7 +36,7 @@ def list_developments(
     if blocks is not None:
         table = as_seen_in(run, DEVELOPMENT, table, blocks, period)
         table = table[table.period_posts > 0]
-    return with_plain_lists(in_order_of_time(table).drop(columns="merged_into"))
+    return for_users(in_order_of_time(table))
 
 
 def dominant(posts_by_event: pd.Series) -> str | None:
@@ -60,7 +61,7 @@ def sizes_of(table: pd.DataFrame) -> pd.Series:
     return table.period_posts if "period_posts" in table else table.posts
 
 
-def largest(developments: pd.DataFrame, count: int) -> pd.DataFrame:
-    """The `count` rows with the most posts, or all for 0, in the order that they had."""
-    ranks = sizes_of(developments).rank(method="first", ascending=False)
+def main_ones(developments: pd.DataFrame, count: int) -> pd.DataFrame:
+    """The `count` most notable rows, or all for 0, in the order that they had."""
+    ranks = core_posts(developments, sizes_of(developments).name).rank(method="first", ascending=False)
     return developments[ranks <= (count or len(developments))]

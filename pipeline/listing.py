@@ -2,18 +2,19 @@
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
-from hmg.arrays.lists import joined, to_arrow
 from hmg.blocks import BlockConfig, Key
 from hmg.cleaning.ids import addresses
 from hmg.errors import InputError, quoted
 from hmg.pipeline.events.levels import DEVELOPMENT, EVENT, Level
-from hmg.pipeline.events.tables import WORDING, central_sightings
+from hmg.pipeline.events.peaks import peaks_of, ticks_of
+from hmg.pipeline.events.ranking import ranked
+from hmg.pipeline.events.spread import REACTIONS
+from hmg.pipeline.events.tables import WORDING, central_sightings, with_later_columns
 from hmg.pipeline.periods import ROUNDING, Moment, Period
-from hmg.pipeline.storage.run import Keys, Run, opened, ranked, with_plain_lists
+from hmg.pipeline.searching import descriptions, holding, post_texts
+from hmg.pipeline.storage.run import Keys, Run, opened, with_plain_lists
 from hmg.pipeline.writers.files import Location
-from hmg.text.languages import fold
 
 TRENDS = ("new", "growing", "steady", "fading", "over")
 SORTS = {"rank": None, "posts": "posts", "authors": "authors", "newest": "start", "oldest": "start"}
@@ -42,7 +43,7 @@ def list_events(
             raise InputError(f"There is no {name} {quoted(value)}. Choose from {', '.join(known)}.")
     period = Period.of(run, since, until)
     blocks = period.choose(run, blocks)
-    events, size = run.table(EVENT, blocks), "posts"
+    events, size = with_later_columns(run.table(EVENT, blocks)), "posts"
     if blocks is not None:
         events, size = as_seen_in(run, EVENT, events, blocks, period), "period_posts"
     events = events[events[size] >= max(min_posts, 1)]
@@ -50,12 +51,17 @@ def list_events(
     if trend:
         events = events[events.trend == trend]
     if search and search.strip():
-        events = _matching(run, events, search, blocks)
+        events = _matching(run, events, search, blocks, period)
     if column := SORTS[sort]:
         events = events.sort_values(
             size if sort == "posts" else column, ascending=sort == "oldest", kind="stable"
         )
-    return with_plain_lists(events.drop(columns="merged_into").reset_index(drop=True))
+    return for_users(events.reset_index(drop=True))
+
+
+def for_users(table: pd.DataFrame) -> pd.DataFrame:
+    """Events or developments that have posts, in plain types."""
+    return with_plain_lists(table.drop(columns="merged_into").astype(dict.fromkeys(REACTIONS, "Int64")))
 
 
 def sightings_in(run: Run, level: Level, blocks: Keys, period: Period) -> pd.DataFrame:
@@ -67,7 +73,7 @@ def sightings_in(run: Run, level: Level, blocks: Keys, period: Period) -> pd.Dat
 def posts_in(run: Run, level: Level, blocks: Keys, period: Period) -> pd.Series:
     """By id, the posts of each event or development in the period, or without one in `blocks`."""
     if period:
-        return period.posts_by(run, level)
+        return period.times(run, level).index.value_counts()
     if blocks is None:
         return run.table(level).set_index(level.name).posts
     seen = sightings_in(run, level, blocks, period)
@@ -75,12 +81,23 @@ def posts_in(run: Run, level: Level, blocks: Keys, period: Period) -> pd.Series:
 
 
 def as_seen_in(run: Run, level: Level, table: pd.DataFrame, blocks: Keys, period: Period) -> pd.DataFrame:
-    """Events or developments as `blocks` word them, with their `period_posts`."""
+    """Events or developments as `blocks` word them, with their `period_posts`, and their peak in a period."""
     ids, central = table[level.name], central_sightings(sightings_in(run, level, blocks, period), level)
-    table = table.assign(**central[WORDING].reindex(ids).set_axis(table.index))
-    counts = _counts_of(ids, posts_in(run, level, blocks, period))
-    table.insert(table.columns.get_loc("posts") + 1, "period_posts", counts)
+    table = table.assign(**central[[*WORDING, "focus"]].reindex(ids).set_axis(table.index))
+    if period:
+        times = period.times(run, level)
+        counts = times.index.value_counts()
+        table = table.assign(peak=_peaks(times, level).reindex(ids).array)
+    else:
+        counts = posts_in(run, level, blocks, period)
+    table.insert(table.columns.get_loc("posts") + 1, "period_posts", _counts_of(ids, counts))
     return table
+
+
+def _peaks(times: pd.Series, level: Level) -> pd.Series:
+    """By id, from `times` under the ids."""
+    owners, ticks = pd.factorize(times.index, sort=True)[0], ticks_of(times, level).to_numpy(np.int64)
+    return peaks_of(owners, ticks, np.ones(len(ticks)), times.groupby(level=0).min(), level)
 
 
 def _counts_of(ids: pd.Series, counts: pd.Series) -> np.ndarray:
@@ -99,34 +116,22 @@ def _trends(run: Run, events: pd.DataFrame, until: pd.Timestamp | None) -> pd.Se
     if run.newest is not None:
         end = min(run.newest + ROUNDING, until or run.newest + ROUNDING)
         length = pd.Timedelta(minutes=BlockConfig(block=run.settings["block"]).minutes)
-        posts = (Period(last - length, last).posts_by(run, EVENT) for last in (end, end - length))
+        times = Period(end - 2 * length, end).times(run, EVENT)
+        posts = (times.index[later].value_counts() for later in (times >= end - length, times < end - length))
         trends = marks(events.start >= end - length, *posts)
-    if (untimed := events.start.isna()).any():
+    # One block without times has nothing to be compared with.
+    if (untimed := events.start.isna()).any() and (run.spans or len(keys) > 1):
         posts = (run.assignments([key]).event.value_counts() for key in (keys[-1], keys[-2:][0]))
         trends = trends.mask(untimed, marks(events.first_block == keys[-1], *posts))
     return trends
 
 
-def _matching(run: Run, events: pd.DataFrame, search: str, blocks: Keys) -> pd.DataFrame:
+def _matching(run: Run, events: pd.DataFrame, search: str, blocks: Keys, period: Period) -> pd.DataFrame:
     """Events whose description holds every word of `search`, and then those with one such post."""
-
-    def holds(table: pd.DataFrame, *columns: str) -> np.ndarray:
-        texts = pd.Series("", range(len(table)), "str")
-        for name in columns:
-            is_list = isinstance(table[name].dtype, pd.ArrowDtype)
-            cells = joined(table[name], " ") if is_list else table[name].fillna("")
-            texts = texts + " " + cells.array
-        plain = pc.utf8_normalize(pc.utf8_lower(to_arrow(texts)), "NFD")
-        plain = pc.utf8_normalize(pc.replace_substring_regex(plain, r"[\x{300}-\x{36f}]", ""), "NFC")
-        words = [word.lstrip("#") for word in search.split()]
-        found = [pc.match_substring(plain, fold(word)).to_numpy(False) for word in words]
-        as_typed = [pc.match_substring(plain, word.lower()).to_numpy(False) for word in words]
-        return np.asarray(np.logical_or(found, as_typed).all(axis=0))
-
-    described, posted = holds(events, *WORDING, "place"), set()
-    for posts in run.posts(["text", "tags"], blocks):
-        posts = posts[posts.event.notna()]
-        posted |= set(posts.event[holds(posts, "text", "tags")].unique())
+    described, posted = holding(descriptions(events, run.table(DEVELOPMENT, blocks)), search), set()
+    for posts in run.posts(["created_at", "text", "tags"], blocks):
+        posts = posts[posts.event.notna() & period.meets(posts.created_at, posts.created_at)]
+        posted |= set(posts.event[holding(post_texts(posts), search)].unique())
     return pd.concat([events[described], events[~described & events.event.isin(posted)]])
 
 
@@ -134,7 +139,7 @@ def look_up(run: Run, name: str) -> tuple[Level, pd.Series]:
     """The row of an event such as "e12" or a development such as "e12.3", or of the one that took it in."""
     name = "e" + str(name).strip().lower().removeprefix("e")
     event, dot, _ = name.partition(".")
-    level, table = EVENT, run.table(EVENT).set_index("event", drop=False)
+    level, table = EVENT, with_later_columns(run.table(EVENT)).set_index("event", drop=False)
     if event not in table.index:
         raise InputError(f"There is no event {quoted(event)} in {run.path}. `hmg events` lists them.")
     if dot:

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from hmg.blocks import BlockConfig, Key
-from hmg.cleaning.times import parse_times
+from hmg.cleaning.times import TIME_DTYPE, parse_times
 from hmg.errors import InputError, quoted
 from hmg.pipeline.events.levels import Level
 from hmg.pipeline.storage.run import Keys, Run
@@ -16,6 +16,7 @@ from hmg.pipeline.storage.run import Keys, Run
 Moment = str | date | None
 # Run.spans come from floating-point hours.
 ROUNDING = pd.Timedelta(milliseconds=1)
+_DAY = pd.Timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -49,11 +50,26 @@ class Period:
             raise InputError("Choose events by time or by block, not by both.")
         return self.blocks(run) if self else blocks
 
-    def posts_by(self, run: Run, level: Level) -> pd.Series:
-        """By id, how many posts each event or development has in the period."""
-        parts = run.posts(["created_at"], self.blocks(run))
-        ids = [part[level.name][self.meets(part.created_at, part.created_at)] for part in parts]
-        return pd.concat([pd.Series(dtype="str"), *ids]).value_counts()
+    def times(self, run: Run, level: Level) -> pd.Series:
+        """The time of each post in the period that is in an event or development, under the id of that."""
+        parts = (
+            part.set_index(level.name).created_at for part in run.posts(["created_at"], self.blocks(run))
+        )
+        times = pd.concat([pd.Series(index=pd.Index([], "str"), dtype=TIME_DTYPE), *parts])
+        return times[self.meets(times, times) & times.index.notna()]
+
+
+def _before_newest(run: Run, length: pd.Timedelta) -> pd.Timestamp:
+    """Where posts have dates but no times of day, the newest date stands for its whole day."""
+    assert run.newest is not None
+    ends = (time for span in run.spans.values() for time in span)
+    recent = [time.round(ROUNDING) for time in ends if run.newest - length - _DAY <= time <= run.newest]
+    for zone in (run.settings["timezone"], "UTC"):
+        times = (time.tz_convert(zone) for time in recent)
+        if all((time.hour, time.minute, time.second) == (0, 0, 0) for time in times):
+            clock = run.newest.round(ROUNDING).tz_convert(zone).tz_localize(None) - length
+            return (clock.floor("D") + _DAY).tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
+    return run.newest - length
 
 
 def _moment(run: Run, given: Moment, option: str) -> pd.Timestamp | None:
@@ -63,7 +79,7 @@ def _moment(run: Run, given: Moment, option: str) -> pd.Timestamp | None:
         raise InputError(f"The posts of {run.path} have no times. Leave out {option}.")
     try:
         if re.fullmatch(r"\d+ ?[a-zA-Z]+", str(given).strip()):
-            return run.newest - pd.Timedelta(minutes=BlockConfig(block=str(given)).minutes)
+            return _before_newest(run, pd.Timedelta(minutes=BlockConfig(block=str(given)).minutes))
         moment = parse_times(pd.Series([str(given)]), timezone=run.settings["timezone"]).iloc[0]
     except (InputError, OverflowError, pd.errors.OutOfBoundsTimedelta):
         moment = pd.NaT

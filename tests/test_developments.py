@@ -56,7 +56,7 @@ def test_figures_agree_with_the_posts_and_the_wording_sets_each_apart():
         assert (row.posts, row.authors) == (len(own), own.author.nunique())
         assert (row.start, row.end) == (own.created_at.min(), own.created_at.max())
         assert row.peak == own.created_at.dt.floor("min").mode()[0]
-        assert set(row.keywords) == set(ending.split()) and row.hashtags == []
+        assert set(" ".join(row.keywords).split()) == set(ending.split()) and row.hashtags == []
         assert row.headline in set(own.text)
 
 
@@ -66,7 +66,7 @@ def test_a_name_quotes_what_is_new_and_not_what_the_whole_event_says():
 
     names = detect(posts).developments["name"]
 
-    assert [name.lstrip("~ ") for name in names] == [KICKOFF, GOAL, CARD]
+    assert [name.lstrip("~ ") for name in names] == [each.capitalize() for each in (KICKOFF, GOAL, CARD)]
 
 
 def test_a_slow_development_peaks_where_its_posts_gather():

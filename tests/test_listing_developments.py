@@ -39,7 +39,7 @@ def test_an_event_lists_its_largest_developments_in_order_of_time_before_its_pos
     text = command("events", run.path, "e1", "--limit", 3)
 
     assert ids_in(text) == ["e1", "e1.2", "e1.3", "e1.5"]
-    assert text.index("2024-05-06 15:36") < text.index("and 3 smaller") < text.index("talk06-0")
+    assert text.index("2024-05-06 15:36") < text.index("and 3 lesser") < text.index("\n  ")
     assert ids_in(command("events", run.path, "e1", "--limit", 0))[1:] == [f"e1.{at}" for at in range(1, 7)]
     assert ids_in(command("events", run.path, "e1", "--since", "2024-05-07T15:30"))[1:] == ["e1.5", "e1.6"]
     assert "development" not in command("events", run.path, "e2")
@@ -51,7 +51,8 @@ def test_a_development_shows_and_exports_its_own_posts(run, table):
     text = command("events", run.path, "E1.3")
     exported = json.loads(command("events", run.path, "e1.3", "--format", "json"))
 
-    assert ids_in(text) == ["e1.3"] and "part of   e1, " in text and text.count("\n  ") == 20
+    assert ids_in(text) == ["e1.3"] and "part of   e1, " in text
+    assert text.partition("in order of time:")[2].count("\n  ") == 20
     assert all(post in text for post in expected.text)
     assert [(post["id"], post["development"]) for post in exported] == [(id, "e1.3") for id in expected.id]
     assert hmg.event_posts(run, "e1").development.count() == table.text.str.contains("~").sum()
@@ -109,5 +110,5 @@ def test_a_developments_text_stays_text(tmp_path):
 
     texts = [repr(result), *(command("events", tmp_path, *words) for words in ([], ["e1"], ["e1.2"]))]
 
-    assert all("alarm" in text and not set(text) & {"\x1b", "\u202e"} for text in texts)
-    assert "alarm" in result._repr_html_() and "<script" not in result._repr_html_()
+    assert all("alarm" in text.lower() and not set(text) & {"\x1b", "\u202e"} for text in texts)
+    assert "alarm" in result._repr_html_().lower() and "<script" not in result._repr_html_()

@@ -127,7 +127,11 @@ def test_keywords_and_entities_are_phrases_with_no_word_twice():
 
 
 def test_a_sighting_of_format_1_keeps_its_name_until_a_larger_one_comes():
-    old = sighted(REMARKS).drop(columns=["stems", "phrases"]).assign(name="As stored")
+    old = (
+        sighted(REMARKS)
+        .drop(columns=["stems", "phrases", "voices", "onset", "first_post"])
+        .assign(name="As stored")
+    )
 
     assert name_of(old) == "As stored"
     assert name_of(old, sighted(REMARKS[:3], key=1)) == "As stored"

@@ -1,5 +1,7 @@
 """What a row of events.parquet says, against plain loops over its posts."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -34,7 +36,7 @@ def test_figures_agree_with_the_posts_across_blocks(posts, detected):
         assert event.start <= event.peak <= event.end
         assert hours[event.peak.floor("h")] == hours.max()
         written = " ".join(own.text).replace("#", "").lower()
-        assert all(phrase.lower() in written for phrase in event.name.split(", "))
+        assert all(phrase.lower() in written for phrase in re.split("[,:] ", event.name))
         assert event.headline in set(own.text)
         assert all(word.lower() in written for word in event.keywords + event.hashtags)
 

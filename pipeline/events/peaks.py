@@ -8,12 +8,12 @@ from hmg.cleaning.times import TIME_DTYPE
 from hmg.pipeline.events.levels import Level
 
 PEAK_POSTS = 5  # Fewer in one stretch of time may be chance.
-_EPOCH = pd.Timestamp(0, unit="us", tz="UTC")
 
 
 def ticks_of(times: pd.Series, level: Level) -> pd.Series:
     """Whole hours or minutes since 1970, NaN where the time is missing."""
-    return (times - _EPOCH) // _unit(level)
+    since = times.to_numpy("datetime64[us]") - np.datetime64(0, "us")
+    return pd.Series(np.floor(since / _unit(level)), times.index)
 
 
 def peaks_of(

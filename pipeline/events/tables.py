@@ -1,18 +1,25 @@
 """The tables that users read: assignments, and events and developments summed from their sightings."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from hmg.arrays.lists import flatten, to_arrow
 from hmg.arrays.matrices import best_within
 from hmg.blocks import Block
 from hmg.pipeline.events.levels import DEVELOPMENT, EVENT, Level, event_of
+from hmg.pipeline.events.onsets import first_sightings
 from hmg.pipeline.events.peaks import peaks_of
+from hmg.pipeline.events.spread import summed_spread
 from hmg.pipeline.names.naming import names_of
+from hmg.pipeline.names.offered import MAIN_STEMS, Offered, column_of
 
 ASSIGNMENTS = "assignments.parquet"
 AUTHOR_HASHES = 20_000  # Kept of a sighting. Above it, an event's authors across blocks are an estimate.
+_LEAST_WORTH = 0.02
 WORDING = ["name", "headline", "keywords", "entities", "hashtags"]
 
 
@@ -40,37 +47,76 @@ def events_of(sightings: pd.DataFrame, level: Level = EVENT) -> pd.DataFrame:
     owners, numbers = pd.factorize(sightings.number, sort=True)
     posts = np.bincount(owners, sightings.posts).astype(np.int64)
 
-    def where_most(weights: np.ndarray | pd.Series, *columns: str) -> dict[str, pd.Series]:
-        rows = best_within(owners, np.asarray(weights))
-        return {name: pd.Series(sightings[name].array.take(rows)) for name in columns}
+    def where_most(weights: np.ndarray, column: str) -> Any:
+        return sightings[column].array.take(best_within(owners, weights))
 
-    by_event, turn = sightings.groupby(owners), np.arange(len(sightings)) + 1
-    start = by_event.start.min()
-    spot = where_most(sightings.located_posts, "lat", "lon")
-    degrees = spot["lat"].round(2).astype("str") + ", " + spot["lon"].round(2).astype("str")
+    count, turn, offered = len(numbers), np.arange(len(sightings)) + 1, Offered.of(sightings, owners)
+    sizes, located = sightings.posts.to_numpy(), sightings.located_posts.to_numpy()
+    onsets = sightings.onset.fillna(sightings.start) if "onset" in sightings else sightings.start
+    first = first_sightings(onsets, sizes, offered)
+    start, lat, lon = (
+        pd.Series(onsets.array.take(first)),
+        where_most(located, "lat"),
+        where_most(located, "lon"),
+    )
+    degrees = [
+        None if np.isnan(y) else f"{y.round(2)}, {x.round(2)}" for y, x in zip(np.array(lat), np.array(lon))
+    ]
     # An event with no posts left keeps the block in which it last had some.
-    counted = ((sightings.posts > 0) | (posts == 0)[owners]).to_numpy()
+    counted = (sizes > 0) | (posts == 0)[owners]
     ids = {level.name: level.ids(numbers.to_numpy())}
     if level is DEVELOPMENT:
         ids["event"] = EVENT.ids(event_of(numbers.to_numpy()))
-    (rows, ticks), (_, sizes) = (_items(sightings[name]) for name in level.time_columns)
+    (rows, ticks), (_, volumes) = (_items(sightings[name]) for name in level.time_columns)
+    central, names = _central(sightings, offered)
+    highest = sightings[["end", "score"]].groupby(owners).max()
     return pd.DataFrame(
         {
             **ids,
-            **central_sightings(sightings, level)[WORDING].reset_index(drop=True),
+            "name": names,
+            **{name: sightings[name].array.take(central) for name in WORDING[1:]},
             "posts": posts,
-            "authors": _authors(sightings, owners, len(numbers)),
+            "authors": _authors(sightings, owners, count),
             "start": start,
-            "peak": peaks_of(owners[rows], ticks, sizes, start, level),
-            "end": by_event.end.max(),
-            "score": by_event.score.max(),
-            "place": where_most(sightings.place_posts, "place")["place"].fillna(degrees),
-            **spot,
-            "first_block": where_most(counted, "block")["block"],
-            "last_block": where_most(counted * turn, "block")["block"],
-            "merged_into": where_most(turn, "merged_into")["merged_into"].where(posts == 0),
+            "peak": peaks_of(owners[rows], ticks, volumes, start, level),
+            "end": highest.end,
+            "score": highest.score,
+            "place": pd.Series(where_most(sightings.place_posts.to_numpy(), "place")).fillna(
+                pd.Series(degrees, dtype="str")
+            ),
+            "lat": lat,
+            "lon": lon,
+            "first_block": where_most(counted, "block"),
+            "last_block": where_most(counted * turn, "block"),
+            "merged_into": pd.Series(where_most(turn, "merged_into")).where(posts == 0),
+            **_later_columns(sightings, offered, first),
         }
     )
+
+
+def _later_columns(sightings: pd.DataFrame, offered: Offered, first: np.ndarray) -> dict[str, Any]:
+    """Those that format 1 lacks. `first` has each event's first sighting."""
+    return {
+        "focus": _focus(sightings, offered),
+        "first_post": pd.array(column_of(sightings, "first_post", pa.string()).take(first), dtype="str"),
+        **summed_spread(sightings, offered.owners, len(first)),
+    }
+
+
+def with_later_columns(table: pd.DataFrame) -> pd.DataFrame:
+    """A table of events, with blanks for the columns that format 1 lacks."""
+    if "focus" in table:
+        return table
+    blank, rows = table[["posts"]], np.arange(len(table))
+    return table.assign(**_later_columns(blank, Offered.of(blank, rows), rows))
+
+
+def _focus(sightings: pd.DataFrame, offered: Offered) -> np.ndarray:
+    """About what share of each event's posts hold all of its main words, with copies counted for less."""
+    voices = column_of(sightings, "voices", pa.float64()).fill_null(0).to_numpy()
+    posts = np.bincount(offered.owners, offered.posts)
+    distinct = np.bincount(offered.owners, voices) / np.where(posts > 0, posts, np.nan)
+    return (offered.best(MAIN_STEMS).clip(min=_LEAST_WORTH).prod(axis=1) * distinct).round(5)
 
 
 def _items(lists: pd.Series) -> tuple[np.ndarray, np.ndarray]:
@@ -81,16 +127,25 @@ def _items(lists: pd.Series) -> tuple[np.ndarray, np.ndarray]:
 def central_sightings(sightings: pd.DataFrame, level: Level) -> pd.DataFrame:
     """By id, the sighting that best stands for the others: large, and with their keywords.
 
-    Its `name` is replaced by one that fits them all.
+    Its `name` is replaced by one that fits them all, and `focus` is that of all.
     """
     owners, numbers = pd.factorize(sightings.number, sort=True)
+    offered = Offered.of(sightings, owners)
+    best, names = _central(sightings, offered)
+    return (
+        sightings.iloc[best]
+        .assign(name=names.array, focus=_focus(sightings, offered))
+        .set_axis(level.ids(numbers.to_numpy()))
+    )
+
+
+def _central(sightings: pd.DataFrame, offered: Offered) -> tuple[np.ndarray, pd.Series]:
     rows, keywords = flatten(sightings.keywords)
     shares, posts = _items(sightings.keywords_shares)[1], sightings.posts.to_numpy()
     codes = pc.utf8_lower(keywords).dictionary_encode().indices.to_numpy()
-    terms = pd.factorize((owners[rows] << 32) + codes)[0]
+    terms = pd.factorize((offered.owners[rows] << 32) + codes)[0]
     agreement = np.bincount(rows, shares**0.5 * np.bincount(terms, shares * posts[rows])[terms], len(posts))
-    best, names = names_of(sightings, owners, (1 + agreement) * posts**0.3)
-    return sightings.iloc[best].assign(name=names.array).set_axis(level.ids(numbers.to_numpy()))
+    return names_of(sightings, offered, (1 + agreement) * posts**0.3)
 
 
 def _authors(sightings: pd.DataFrame, owners: np.ndarray, count: int) -> np.ndarray:

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hmg.arrays.lists import flatten, lists_by_row
+from hmg.arrays.lists import lists_by_row
 from hmg.arrays.matrices import best_within, row_numbers, values_at
 from hmg.pipeline.names.phrases import Phrases
 from hmg.pipeline.names.shared_terms import SharedTerms, Top
@@ -31,7 +31,12 @@ def top_terms(found: dict[str, SharedTerms], stems: Stems) -> dict[str, Top]:
 
 
 def term_columns(
-    posts: pd.DataFrame, found: dict[str, SharedTerms], tops: dict[str, Top], stems: Stems, phrases: Phrases
+    texts: pa.Array,
+    tags: pa.Array,
+    found: dict[str, SharedTerms],
+    tops: dict[str, Top],
+    stems: Stems,
+    phrases: Phrases,
 ) -> dict[str, Any]:
     """For each kind, a list of terms per event, and one of the shares of its posts that hold them."""
     is_name = np.isin(np.arange(len(stems.stems)), stems.columns_of_terms(found["entities"].terms))
@@ -41,14 +46,15 @@ def term_columns(
 
     # Phrases come from a few posts without their asides, which may lack a term.
     holders = [
-        found[kind].holders(top.terms.filter(texts.is_null())) for kind, (top, texts) in listed.items()
+        found[kind].holders(top.terms.filter(worded.is_null())) for kind, (top, worded) in listed.items()
     ]
-    spelled, folded = _spellings(posts[["text", "tags"]].iloc[np.unique(np.concatenate(holders))])
+    rows = np.unique(np.concatenate(holders))
+    spelled, folded = _spellings(texts.take(rows), tags.take(rows))
     columns: dict[str, Any] = {}
     for kind in found:
-        top, texts = listed.get(kind, (tops[kind], tops[kind].terms))
-        texts = pc.coalesce(texts, spelled.take(pc.index_in(top.terms, folded)), top.terms)
-        columns[kind] = lists_by_row(top.events, texts, stems.worths.shape[0])
+        top, worded = listed.get(kind, (tops[kind], tops[kind].terms))
+        worded = pc.coalesce(worded, spelled.take(pc.index_in(top.terms, folded)), top.terms)
+        columns[kind] = lists_by_row(top.events, worded, stems.worths.shape[0])
         columns[f"{kind}_shares"] = lists_by_row(top.events, top.shares, stems.worths.shape[0])
     return columns
 
@@ -84,10 +90,11 @@ def _as_phrases(top: Top, stems: Stems, phrases: Phrases, allowed: np.ndarray) -
     return Top(top.events[kept], top.terms.take(kept), shares.astype(top.shares.dtype)), texts
 
 
-def _spellings(posts: pd.DataFrame) -> tuple[pa.Array, pa.Array]:
-    """Each word as `posts` and their tags write it most often, and folded."""
-    tags = pd.Series(flatten(posts.tags)[1], dtype="str")
-    wording = Wording.of(pd.concat([posts.text.str[:READ_CHARACTERS], tags], ignore_index=True))
+def _spellings(texts: pa.Array, tags: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """Each word as some posts and their tags write it most often, and folded."""
+    wording = Wording.of(
+        pa.concat_arrays([pc.utf8_slice_codeunits(texts, 0, READ_CHARACTERS), tags.flatten()])
+    )
     uses = np.bincount(wording.words, minlength=len(wording.spelled))
     uses = uses - 0.5 * pc.utf8_is_upper(wording.spelled).to_numpy(zero_copy_only=False)
     best = best_within(wording.folded.dictionary_encode().indices.to_numpy(), uses)

@@ -16,7 +16,9 @@ _COMPACT_CHUNKS = 3
 _MAX_CHUNK_CHARACTERS = 40
 _USUAL = 0.5  # Of a word's uses, the share that must be in a phrase.
 _BOUND = 0.75  # A phrase with more of its uses in a longer one is a fragment of that.
+_FEW_USES = 2  # So few cannot show that.
 _TAG_VOTE = 0.3  # A hashtag runs words together, so plain text is the better guide to spelling.
+_OPENING_VOTE = 3  # A sentence mostly opens with its subject, which has no case ending.
 _LETTER_VOTE = 0.7  # Per letter. The shortest form of a word is the likeliest to have no case ending.
 
 
@@ -27,18 +29,22 @@ class Phrases:
     events: np.ndarray
     texts: pa.Array
     full_names: np.ndarray  # Whether each is a usual way to name someone, such as "Ada Brennick".
+    uses: np.ndarray  # How many texts hold each.
     compact: np.ndarray  # Whether it can be a keyword: short, with a stop word only if it is a set phrase.
     holders: np.ndarray  # This and the rest have a row per phrase and stem in it.
     pairs: np.ndarray  # As `(event << 32) + column`.
     parts: np.ndarray  # Of the uses of a wanted stem, the share that is in the phrase.
     usual: np.ndarray  # Whether the phrase is a usual one for the stem.
+    telling: np.ndarray  # Whether all of the phrase's stems are among the event's best.
 
 
-def key_phrases(wording: Wording, events: np.ndarray, columns: np.ndarray, wanted: np.ndarray) -> Phrases:
-    """For each of `wanted`, its usual word, and the phrases that have half of its uses.
+def phrases_of(
+    wording: Wording, events: np.ndarray, columns: np.ndarray, wanted: np.ndarray, best: np.ndarray
+) -> Phrases:
+    """For each of `wanted`, its usual word and the phrases with half of its uses. And all runs of `best`.
 
     `events` has the event of each text of `wording`, and `columns` the stem of each word, or -1.
-    `wanted` holds pairs of an event and a stem, as `(event << 32) + column`.
+    `wanted` and `best` hold pairs of an event and a stem, as `(event << 32) + column`.
     """
     owners, known = events[wording.rows], columns >= 0
     firsts = np.searchsorted(wording.chunks, np.arange(len(owners) + 1))
@@ -70,17 +76,20 @@ def key_phrases(wording: Wording, events: np.ndarray, columns: np.ndarray, wante
     is_set = np.bincount(holders, parts < _USUAL) == 0
     compact = (ends - starts <= _COMPACT_CHUNKS) & (is_set | ~loose)
 
-    chosen = np.unique(holders[usual])
+    telling = (np.bincount(holders, ~np.isin(pairs[words], best)) == 0) & (ends - starts <= MAX_CHUNKS)
+    telling = (telling & ~(fragments & (uses > _FEW_USES)))[holders]
+
+    chosen = np.unique(holders[usual | telling])
     chosen = chosen[np.lexsort((-uses[chosen], owners[starts[chosen]]))]
     places, rows = spread(np.searchsorted(holders, chosen), np.searchsorted(holders, chosen, "right"))
     texts = pc.replace_substring(wording.trimmed(wording.text_of(starts[chosen], ends[chosen])), " #", " ")
-    within = places, pairs[words[rows]], parts[rows], usual[rows]
-    return Phrases(owners[starts[chosen]], texts, full_names[chosen], compact[chosen], *within)
+    within = places, pairs[words[rows]], parts[rows], usual[rows], telling[rows]
+    return Phrases(owners[starts[chosen]], texts, full_names[chosen], uses[chosen], compact[chosen], *within)
 
 
 def _runs(wording: Wording, content: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Start and end of every few chunks in a row, with no punctuation and few stop words inside."""
-    unfit = wording.has(r'u|^\W*@|^[^Aao9&]+$|[Aao][/,:;!?"]+[Aao]|\.\.[Aao]')
+    unfit = wording.has(r'^\W*@|^[^Aaou9&]+$|[Aao][/,:;!?"]+[Aao]|\.\.[Aao]')
     unfit |= ~content & wording.has("#") | (wording.lengths >= _MAX_CHUNK_CHARACTERS)
     parted = wording.has("[^Aaou9&%]$") & ~wording.shortened
     parted |= np.roll(wording.has("^[^Aaou9#&$€£]"), -1)
@@ -114,11 +123,20 @@ def _are_names(wording: Wording, content: np.ndarray, starts: np.ndarray, ends: 
 def _usual_spellings(
     wording: Wording, content: np.ndarray, phrases: np.ndarray, starts: np.ndarray, ends: np.ndarray
 ) -> np.ndarray:
-    """For each phrase in turn, a run that spells it in the commonest way. Ties go to fewer capitals."""
+    """For each phrase in turn, a run that has its commonest letters, in their commonest case."""
     bare = wording.trimmed(wording.distinct)
-    hashes = scrambled(bare.dictionary_encode().indices.to_numpy())[wording.codes]
-    forms = pd.factorize(totals(hashes, starts, ends) + scrambled(-2 - phrases))[0]
-    capitals = totals(wording.has("A") + 2.0 * wording.has("AA"), starts, ends)
+
+    def forms(chunks: pa.Array) -> np.ndarray:
+        hashes = scrambled(chunks.dictionary_encode().indices.to_numpy())[wording.codes]
+        return pd.factorize(totals(hashes, starts, ends) + scrambled(-2 - phrases))[0]
+
+    lettered, cased = forms(pc.utf8_lower(bare)), forms(bare)
+    opens = np.roll(wording.has(r"[.!?:|]$") | (np.diff(wording.rows, append=-1) != 0), 1)[starts]
+    votes = np.where(totals(wording.has("#"), starts, ends), _TAG_VOTE, 1)
     letters = totals(pc.utf8_length(bare).to_numpy()[wording.codes] * content, starts, ends)
-    votes = np.bincount(forms, np.where(totals(wording.has("#"), starts, ends), _TAG_VOTE, 1))
-    return best_within(phrases, votes[forms] * _LETTER_VOTE**letters / (1 + 0.1 * capitals))
+    for_letters = np.bincount(lettered, votes * np.where(opens, _OPENING_VOTE, 1))[lettered]
+    chosen = lettered[best_within(phrases, for_letters * _LETTER_VOTE**letters)]
+    # A capital says little at an opening, or in a text that has one on every word.
+    in_prose = np.bincount(wording.rows, content & wording.has("^a"))[wording.rows[starts]] > 0
+    votes = votes * np.where(opens | ~in_prose, 0.1, 1) / (1 + 0.1 * totals(wording.has("A"), starts, ends))
+    return best_within(phrases, np.bincount(cased, votes)[cased] * (lettered == chosen[phrases]))

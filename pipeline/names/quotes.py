@@ -14,11 +14,15 @@ from hmg.arrays.matrices import best_within, ranks_within, row_numbers, spread, 
 from hmg.pipeline.names.stems import Stems
 from hmg.pipeline.names.wording import NAME_CHARACTERS, Wording, capitalised
 
-MAX_TYPICAL = 100
+MAX_TYPICAL = 50
 _MAX_CLAUSES = 3
 _COPIES = 0.05  # The power of its number of copies by which a wording is preferred.
 _STRAY_WORTH = 0.2  # The further a word is below this worth, the more it is one post's own detail.
 _CHATTY = r"i|i'\w+|im|my|me|we|you|you'\w+|your|lol|omg|wow|apparently|je|j'\S+|moi|tu|vous|mdr|yo|ich"
+# Words that open a circumstance, without which a sentence that is too long for a name is still whole.
+_CIRCUMSTANCE = "after|amid|because|despite|during|following|while|après|lors|malgré|tras|wegen|из-за|после"
+_PLACE = "at|in|near|à|в|во"  # Before a capital. Before other words they often complete the verb.
+_MIN_CUT_CHUNKS = 6
 _DASH = r"^[-–—/]+$"
 _EDGE = " .,:;!|-–—/*_~。、"
 
@@ -33,18 +37,18 @@ class Quotes:
     pairs: np.ndarray  # Their stems, as `(event << 32) + column`. A question or a personal remark has none.
 
 
-def typical_posts(texts: pd.Series, members: np.ndarray, stems: Stems) -> np.ndarray:
+def typical_posts(has_text: np.ndarray, members: np.ndarray, stems: Stems) -> np.ndarray:
     """Rows that hold much of what their event shares and little else: a few per event, the best first."""
     rows = row_numbers(stems.held)
     worth = np.bincount(rows, values_at(stems.worths, members[rows], stems.held.indices), len(members))
     worth = worth / np.sqrt(np.diff(stems.held.indptr).clip(min=10)) * stems.copies.clip(min=1) ** _COPIES
     # Of copies one is enough, but a photo with a title is no copy of one with only the same tags.
-    titled = np.flatnonzero((texts != "").to_numpy() & (members >= 0))
+    titled = np.flatnonzero(has_text & (members >= 0))
     chosen = (stems.copies > 0) & (members >= 0)
     chosen[titled[np.unique(members[titled], return_index=True)[1]]] = True
     rows = np.flatnonzero(chosen)
     ranks = ranks_within(members[rows], worth[rows])
-    wanted = (4 + np.bincount(members[rows]) // 5).clip(max=MAX_TYPICAL)
+    wanted = (5 + np.bincount(members[rows]) // 6).clip(max=MAX_TYPICAL)
     kept = np.flatnonzero(ranks < wanted[members[rows]])
     return rows[kept[np.argsort(ranks[kept], kind="stable")]]
 
@@ -75,6 +79,7 @@ def best_quotes(
     flaws += 0.1 * (content[starts] == 0) + 0.02 * (ends - starts) + 0.12 * (6 - ends + starts).clip(min=0)
     flaws += 0.1 * (total(pauses) - pauses[ends - 1]) + 0.1 * (total(dashes) - dashes[ends - 1])
     flaws += 0.25 * (total(wording.has('["“”«»]')) % 2) + 0.12 * wording.has(",$")[ends - 1]
+    flaws += 0.03 * total(content == 0)
     scores = (worth + 1e-3) * np.exp(-flaws) * copies[wording.rows[starts]].clip(min=1) ** _COPIES
     best = best_within(owners[starts], scores)
 
@@ -109,6 +114,14 @@ def _statements(
     limits = np.append(0, np.flatnonzero(closes | pauses) + 1)
     starts = np.concatenate([limits[:-count] for count in range(1, _MAX_CLAUSES + 1)])
     ends = np.concatenate([limits[count:] for count in range(1, _MAX_CLAUSES + 1)])
+    opens = wording.says(f"^({_CIRCUMSTANCE})$") | wording.says(f"^({_PLACE})$") & np.roll(
+        wording.has("^A"), -1
+    )
+    cuts = np.flatnonzero(opens & np.roll(content & ~closes & ~pauses, 1))
+    opened, clauses = np.searchsorted(sentences, sentences[cuts]), np.searchsorted(limits, cuts)
+    long = totals(wording.lengths + 1, opened, limits[clauses]) > NAME_CHARACTERS + 1
+    long &= cuts - opened >= _MIN_CUT_CHUNKS
+    starts, ends = np.append(starts, opened[long]), np.append(ends, cuts[long])
     lasts = np.maximum.accumulate(np.where(marks, 0, np.arange(len(marks))))[ends - 1]
     whole = (sentences[starts] == sentences[ends - 1]) & (lasts >= starts) & ~marks[starts]
     whole &= totals(wording.lengths + 1, starts, lasts + 1) <= NAME_CHARACTERS + 1

@@ -4,6 +4,7 @@ Developments are described in the same way, and take the place of events here.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from hmg.arrays.lists import flatten, to_arrow
-from hmg.arrays.matrices import keep_values, membership, ranks_within, row_numbers, squared_norms, unit_rows
-from hmg.relations import accounts
+from hmg.arrays.lists import flatten
+from hmg.arrays.matrices import keep_values, membership, ranks_within, row_numbers
 
 MIN_SHARE = 0.025  # A term in fewer of an event's posts says nothing about it.
 MIN_LIFT = 1.5  # A development's own terms are this much commoner in it than in the rest of its event.
@@ -32,9 +32,8 @@ class Top:
 class SharedTerms:
     terms: pa.Array
     held: sparse.csr_array  # (posts, terms): 1 where the post holds the term.
-    shares: sparse.csr_array  # (events, terms): the share of its posts, for terms in at least two.
-    rarity: np.ndarray  # For each of the stored shares, of its term in the background.
-    cosine: np.ndarray  # Per event, the mean over pairs of its posts, with terms weighed by rarity.
+    members: np.ndarray
+    parents: np.ndarray | None
 
     @classmethod
     def of(
@@ -50,32 +49,57 @@ class SharedTerms:
         held = sparse.csr_array(
             (np.ones(len(rows), np.float32), (rows, coded.indices.to_numpy())),
             (len(members), len(coded.dictionary)),
-        ).sign()
-        rarity = np.log(2 * len(members) / np.bincount(held.indices, minlength=held.shape[1]))
-        within, sizes = membership(members), np.bincount(members[members >= 0])
-        counts = within @ held
+        )
+        held.data[:] = 1
+        return cls(coded.dictionary, held, members, parents)
+
+    @cached_property
+    def _rarity(self) -> np.ndarray:
+        return np.log(2 * len(self.members) / np.bincount(self.held.indices, minlength=len(self.terms)))
+
+    @cached_property
+    def cosine(self) -> np.ndarray:
+        """Per event, the mean over pairs of its posts, with terms weighed by rarity."""
+        held, sizes = self.held, np.bincount(self.members[self.members >= 0])
+        if not held.nnz:
+            return np.zeros(len(sizes))
+        rows, weights = row_numbers(held), self._rarity[held.indices]
+        weights /= np.sqrt(np.bincount(rows, weights**2))[rows]
+        sums = membership(self.members) @ sparse.csr_array((weights, held.indices, held.indptr), held.shape)
+        alone = np.bincount(self.members + 1, np.diff(held.indptr) > 0)[1:]
+        between = np.bincount(row_numbers(sums), sums.data**2, len(sizes)) - alone
+        return (between / (sizes * (sizes - 1.0)).clip(min=1)).clip(0, 1).round(4)
+
+    @cached_property
+    def _shared(self) -> tuple[sparse.csr_array, np.ndarray]:
+        """`shares`, and for each of its stored values the rarity of its term in the background."""
+        counts = membership(self.members) @ self.held
         shares = keep_values(counts, counts.data > 1)
         shares.sort_indices()
-        shares.data /= sizes[row_numbers(shares)]
-        units = unit_rows(sparse.csr_array((rarity[held.indices], held.indices, held.indptr), held.shape))
-        between = squared_norms(within @ units) - within @ squared_norms(units)
-        cosine = (between / (sizes * (sizes - 1.0)).clip(min=1)).clip(0, 1).round(4)
-        if parents is None:
-            return cls(coded.dictionary, held, shares, rarity[shares.indices], cosine)
-        elsewhere = _shares_elsewhere(shares, held, members, parents)
+        shares.data /= np.bincount(self.members[self.members >= 0])[row_numbers(shares)]
+        if self.parents is None:
+            return shares, self._rarity[shares.indices]
+        elsewhere = _shares_elsewhere(shares, self.held, self.members, self.parents)
         own = shares.data >= MIN_LIFT * elsewhere
-        return cls(coded.dictionary, held, keep_values(shares, own), -np.log(elsewhere[own]), cosine)
+        return keep_values(shares, own), -np.log(elsewhere[own])
+
+    @property
+    def shares(self) -> sparse.csr_array:
+        """(events, terms): the share of its posts, for terms in at least two."""
+        return self._shared[0]
 
     def top(self, count: int, allowed: np.ndarray | bool = True) -> Top:
         """Up to `count` terms per event, of the stored shares that are `allowed`."""
         events, shares = row_numbers(self.shares), self.shares.data
         kept = np.flatnonzero((shares >= MIN_SHARE) & allowed)
-        ranks = ranks_within(events[kept], shares[kept] * self.rarity[kept] ** 0.5)
+        ranks = ranks_within(events[kept], shares[kept] * self._shared[1][kept] ** 0.5)
         kept = kept[ranks < count][np.argsort((events[kept] * count + ranks)[ranks < count])]
         return Top(events[kept], self.terms.take(self.shares.indices[kept]), shares[kept])
 
     def holders(self, terms: pa.Array) -> np.ndarray:
         """For each of the terms, the first and the last post that hold it."""
+        if not len(terms):
+            return np.zeros(0, int)
         columns, by_term = pc.index_in(terms, self.terms).to_numpy(), self.held.tocsc()
         return by_term.indices[np.append(by_term.indptr[columns], by_term.indptr[columns + 1] - 1)]
 
@@ -101,10 +125,11 @@ def _shares_elsewhere(
     return np.maximum.reduce([in_event, in_all, 0.5 / whole])
 
 
-def overlaps(posts: pd.DataFrame, members: np.ndarray, parents: np.ndarray | None) -> dict[str, SharedTerms]:
-    """Per kind of term, for extracted posts. Users are authors and the accounts that posts mention."""
-    named = np.flatnonzero(posts.author.notna())
-    authors = named, to_arrow(accounts(posts).iloc[named]).cast(pa.string())
+def overlaps(
+    posts: pd.DataFrame, accounts: pa.Array, members: np.ndarray, parents: np.ndarray | None
+) -> dict[str, SharedTerms]:
+    """Per kind of term, for extracted posts. Users are the authors' `accounts` and those mentioned."""
+    authors = np.flatnonzero(accounts.is_valid().to_numpy(zero_copy_only=False)), accounts.drop_null()
     items = {
         "keywords": [flatten(posts.words)],
         "entities": [flatten(posts.entities)],

@@ -4,6 +4,7 @@ Forms of one word count together, under their stem. Developments take the place 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from hmg.arrays.matrices import keep_values, membership, row_numbers, totals, values_at
+from hmg.arrays.matrices import keep_values, membership, row_numbers, top_per_row, totals, values_at
 from hmg.pipeline.names.shared_terms import SharedTerms
 from hmg.pipeline.names.wording import Wording
 
+LEADING_STEMS = 12
 _MARGIN = 1.25  # Times its expected share, a word is still worth nothing: a collection's keyword varies so.
 _SHARED_WITH_EVENT = 0.2  # What is left of a word's worth to a development if all its event uses the word.
 _HABIT_POSTS = 2  # Added to an author's other posts, so that one or two of them make no habit.
@@ -42,6 +44,7 @@ class Stems:
     copies: np.ndarray  # For the first post of an event with just these stems, how many have them. Else 0.
     shares: sparse.csr_array  # (events, stems): of its posts, with copies counted for less.
     worths: sparse.csr_array  # (events, stems), from 0 to 1.
+    voices: np.ndarray  # Per event, its posts, with copies counted for less.
 
     @classmethod
     def of(
@@ -67,7 +70,8 @@ class Stems:
         counts = membership(members) @ weighed
         counts.sort_indices()
         events, columns, inside = row_numbers(counts), counts.indices, members >= 0
-        sizes = np.bincount(members[inside], weights[inside])[events]
+        voices = np.bincount(members[inside], weights[inside])
+        sizes = voices[events]
         shares = counts.data / sizes
         everywhere = np.bincount(held.indices, weighed.data)[columns]
         elsewhere = (everywhere - counts.data) / (weights.sum() - sizes + 1)
@@ -86,7 +90,12 @@ class Stems:
             return keep_values(matrix, values > 0)
 
         copies = np.bincount(texts)[texts] * (np.diff(np.maximum.accumulate(texts), prepend=-1) > 0)
-        return cls(coded.dictionary, words, of_term, held, copies, where(shares), where(worths))
+        return cls(coded.dictionary, words, of_term, held, copies, where(shares), where(worths), voices)
+
+    @cached_property
+    def leading(self) -> sparse.csr_array:
+        """The `worths` of each event's best stems."""
+        return top_per_row(self.worths, LEADING_STEMS)
 
     def columns_of_terms(self, terms: pa.Array) -> np.ndarray:
         """For each folded term, its place in `stems`, or -1 if it is no word."""
@@ -94,11 +103,13 @@ class Stems:
 
     def columns_of(self, wording: Wording, rows: np.ndarray) -> np.ndarray:
         """For each word in the `wording` of these `rows`, its place in `stems`, or -1 for a stop word."""
-        terms = pc.index_in(wording.folded, self.words.terms).fill_null(-1).to_numpy()
-        columns = np.append(self.of_term, -1)[terms][wording.words]
-        # A stop word in this post's language may be a term of some post in another.
-        held = values_at(self.words.held, rows[wording.rows[wording.chunks]], terms[wording.words]) > 0
-        return np.where(held, columns, -1)
+        posts, columns = rows[wording.rows[wording.chunks]], np.full(len(wording.words), -1)
+        for forms in (wording.folded, pc.utf8_lower(wording.spelled)):  # Vietnamese terms keep their marks.
+            terms = pc.index_in(forms, self.words.terms).fill_null(-1).to_numpy()[wording.words]
+            # A stop word in this post's language may be a term of some post in another.
+            held = values_at(self.words.held, posts, np.where(columns < 0, terms, -1)) > 0
+            columns[held] = self.of_term[terms[held]]
+        return columns
 
 
 def _habits(

@@ -7,17 +7,19 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hmg.arrays.lists import matches, split_on_space
+from hmg.arrays.lists import matches
 from hmg.arrays.matrices import spread
+from hmg.text import segmenting
 from hmg.text.languages import fold
 
 NAME_CHARACTERS = 80
 READ_CHARACTERS = 500
-UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]"  # Thai to Chinese.
+UNSPACED = f"[{segmenting.UNSPACED}]"
+_RUN = re.compile(f"({UNSPACED}+)")
+_GLUE = "\u2060"  # Ends a chunk that no space follows in the text.
 _SHORTENED = r"(?i)^[\"'(“]?(mrs?|ms|dr|st|jr|vs|no|gov|sen|rep|gen|lt|sgt|mt|mme|inc|corp|dept)\.$"
 _SHAPES = {"Lu": "A", "Lt": "A", "Ll": "a", "L": "o", "M": "o", "N": "9"}
 
@@ -36,6 +38,8 @@ class _Translation(dict[int, str]):
 
 
 def _shape(character: str) -> str:
+    if character == _GLUE:
+        return ""
     if re.match(UNSPACED, character):
         return "u"
     category = unicodedata.category(character)
@@ -43,10 +47,16 @@ def _shape(character: str) -> str:
 
 
 def _between_commas(character: str) -> str:
-    """In scripts without spaces, extraction's words are pairs of characters: "abc" gives "a,ab,bc,c"."""
-    if _shape(character) == "u":
-        return f"{character},{character}"
     return character if character == " " or _shape(character).isalnum() else ","
+
+
+def _spaced(text: str) -> str:
+    """With `_GLUE` and a space between words that a script without spaces runs together."""
+    pieces = _RUN.split(text)
+    for at in range(1, len(pieces), 2):
+        before, after = [""] * pieces[at - 1][-1:].isalnum(), [""] * pieces[at + 1][:1].isalnum()
+        pieces[at] = f"{_GLUE} ".join([*before, *segmenting.segment(pieces[at]), *after])
+    return "".join(pieces)
 
 
 _TO_SHAPES, _TO_WORDS = _Translation(_shape), _Translation(_between_commas)
@@ -54,7 +64,7 @@ _TO_SHAPES, _TO_WORDS = _Translation(_shape), _Translation(_between_commas)
 
 @dataclass(frozen=True)
 class Wording:
-    """Texts as chunks, the runs between spaces, and as the words within those."""
+    """Texts as chunks, and the words within those. A chunk is a run between spaces, or a word without any."""
 
     rows: np.ndarray  # Of each chunk.
     codes: np.ndarray  # Each chunk's place in `distinct`.
@@ -65,14 +75,21 @@ class Wording:
     folded: pa.Array
 
     @classmethod
-    def of(cls, texts: pd.Series) -> "Wording":
-        rows, chunks = split_on_space(texts)
-        coded = chunks.dictionary_encode()
+    def of(cls, texts: pa.Array) -> "Wording":
+        if (unspaced := matches(texts, UNSPACED)).any():
+            spaced = [*map(_spaced, texts.filter(unspaced).to_pylist())]
+            texts = pc.replace_with_mask(texts, unspaced, pa.array(spaced, pa.string()))
+        lists = pc.utf8_split_whitespace(texts)
+        filled = pc.not_equal(lists.flatten(), "")
+        rows, coded = (
+            pc.list_parent_indices(lists).filter(filled),
+            lists.flatten().filter(filled).dictionary_encode(),
+        )
         pieces = pc.split_pattern(_TO_WORDS.apply(coded.dictionary), ",")
         spelled = pieces.flatten().dictionary_encode()
         words = pa.ListArray.from_arrays(pieces.offsets, spelled.indices).take(coded.indices)
         return cls(
-            rows,
+            rows.to_numpy(),
             coded.indices.to_numpy(),
             coded.dictionary,
             pc.list_parent_indices(words).to_numpy(),
@@ -115,10 +132,11 @@ class Wording:
         return pc.replace_substring_regex(texts, "'[sS]$", "")
 
     def text_of(self, starts: np.ndarray, ends: np.ndarray) -> pa.Array:
-        """The chunks from each start up to its end, with spaces between them."""
+        """The chunks from each start up to its end, with the spaces that they had between them."""
         offsets = np.append(0, (ends - starts).cumsum()).astype(np.int32)
         chunks = self.distinct.take(self.codes[spread(starts, ends)[1]])
-        return pc.binary_join(pa.ListArray.from_arrays(offsets, chunks), " ")
+        texts = pc.binary_join(pa.ListArray.from_arrays(offsets, chunks), " ")
+        return pc.replace_substring_regex(texts, f"{_GLUE} ?", "")
 
 
 def _at_once(change: Callable[[str], str], chunks: pa.Array) -> pa.Array:

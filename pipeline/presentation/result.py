@@ -5,7 +5,8 @@ from functools import cached_property
 
 import pandas as pd
 
-from hmg.pipeline.developments import dominant, largest
+from hmg.pipeline.developments import dominant, main_ones
+from hmg.pipeline.events.ranking import ranked
 from hmg.pipeline.presentation.html import render
 from hmg.pipeline.presentation.terminal import NO_EVENTS, lead_title, local_times, plain
 from hmg.pipeline.storage.run import Run
@@ -38,7 +39,7 @@ class Detection:
     @cached_property
     def events(self) -> pd.DataFrame:
         """Every event of the run, the most notable first."""
-        return self.run.events()
+        return ranked(self.run.events())
 
     @cached_property
     def developments(self) -> pd.DataFrame:
@@ -54,8 +55,8 @@ class Detection:
         own = self.developments[(self.developments.event == event) & (self.developments.posts > 0)]
         if event is None or own.empty:
             return [(f"{counts} {found}", "event", top)]
-        shown = largest(own, SHOWN_EVENTS)
-        rest = f"... and {len(own) - len(shown):,} smaller development(s).\n" * (len(shown) < len(own))
+        shown = main_ones(own, SHOWN_EVENTS)
+        rest = f"... and {len(own) - len(shown):,} lesser development(s).\n" * (len(shown) < len(own))
         return [
             (f"{counts}\n{lead_title(event, events['name'][event])}", "development", shown),
             (rest + found, "event", top),

@@ -5,10 +5,13 @@ import unicodedata
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+import wcwidth
+from tabulate import tabulate
 
-from hmg.pipeline.developments import largest, leading_developments, list_developments
-from hmg.pipeline.events.levels import EVENT
-from hmg.pipeline.listing import list_events, look_up
+from hmg.pipeline.developments import leading_developments, list_developments, main_ones
+from hmg.pipeline.events.levels import DEVELOPMENT, EVENT
+from hmg.pipeline.events.spread import REACTIONS, TALLIES
+from hmg.pipeline.listing import event_posts, list_events, look_up
 from hmg.pipeline.periods import Moment
 from hmg.pipeline.storage.run import Run
 
@@ -17,6 +20,8 @@ if TYPE_CHECKING:
     from hmg.pipeline.presentation.result import Detection
 
 NO_EVENTS = "No events. An event needs similar posts from more than one account."
+_NUMBERS = ("in period", "posts", "score", "developments", "nmi", "ami", "ari")
+_MIN_WIDTH, _POST_CHARACTERS, _TOP_POSTS = 60, 1000, 3
 _ROOM_FOR_TIMES = 110  # In a narrower terminal, the names matter more.
 
 
@@ -25,8 +30,12 @@ def plain(text: object, width: int = 10_000) -> str:
     safe = "".join(
         " " if unicodedata.category(char) in ("Cc", "Cf", "Zl", "Zp") else char for char in str(text)
     )
-    safe = " ".join(safe.split())
-    return safe if len(safe) <= width else safe[: width - 3] + "..."
+    return _fitted(" ".join(safe.split()), width)
+
+
+def _fitted(line: str, width: int) -> str:
+    """In at most `width` columns, of which a Chinese character takes two."""
+    return line if wcwidth.wcswidth(line) <= width else wcwidth.clip(line, 0, width - 3) + "..."
 
 
 def local_times(times: pd.Series, timezone: str) -> pd.Series:
@@ -39,21 +48,26 @@ def events_text(run: Run, events: pd.DataFrame, limit: int, width: int) -> str:
         return "No events match." if run.store.manifest["next_event"] > 1 else NO_EVENTS
     shown, timezone = events.head(limit or len(events)), run.settings["timezone"]
     figures = {"event": shown.event, **_sizes(shown), "score": shown.score.map("{:.2f}".format)}
-    figures["trend"] = shown.trend
+    if shown.trend.notna().any():
+        figures["trend"] = shown.trend.fillna("")
+    inner = run.table(DEVELOPMENT)
+    counts = inner.event[inner.posts > 0].value_counts().reindex(shown.event, fill_value=0)
+    if counts.any() and width >= _ROOM_FOR_TIMES:
+        figures["developments"] = counts.map("{:,}".format).replace("0", "")
     if shown.peak.notna().any() and width >= _ROOM_FOR_TIMES:
         figures[f"peak ({timezone})"] = local_times(shown.peak, timezone)
-    return "\n".join([*_table(figures, shown["name"], width), *_rest(len(events) - len(shown))])
+    return "\n".join([*_table(figures | {"name": shown["name"]}, width), *_rest(len(events) - len(shown))])
 
 
 def developments_text(run: Run, developments: pd.DataFrame, limit: int, width: int, see: str) -> str:
-    """The `limit` largest rows of `list_developments`, or all for 0. `see` is how to list the others."""
-    shown, timezone = largest(developments, limit), run.settings["timezone"]
+    """The `limit` main rows of `list_developments`, or all for 0. `see` is how to list the others."""
+    shown, timezone = main_ones(developments, limit), run.settings["timezone"]
     figures = {"development": shown.development, **_sizes(shown)}
     if shown.peak.notna().any():
         figures[f"peak ({timezone})"] = local_times(shown.peak, timezone)
-    lines = _table(figures, shown["name"], width)
+    lines = _table(figures | {"name": shown["name"]}, width)
     if rest := len(developments) - len(shown):
-        lines.append(f"... and {rest:,} smaller development(s); {see} lists all.")
+        lines.append(f"... and {rest:,} lesser development(s); {see} lists all.")
     return "\n".join(lines)
 
 
@@ -78,16 +92,12 @@ def _sizes(rows: pd.DataFrame) -> dict[str, pd.Series]:
     return {title: cells.map("{:,}".format) for title, cells in (sizes | {"posts": rows.posts}).items()}
 
 
-def _table(figures: dict[str, pd.Series], names: pd.Series, width: int) -> list[str]:
-    """Lines of aligned figures, each followed by as much of its name as fits."""
-    columns = []
-    for title, cells in figures.items():
-        align = str.rjust if title in ("in period", "posts", "score") else str.ljust
-        size = max(map(len, [title, *cells]))
-        columns.append([align(cell, size) for cell in [title, *cells]])
-    starts = ["  ".join(row) + "  " for row in zip(*columns)]
-    room = max(width - len(starts[0]), 20)
-    return [start + plain(name, room) for start, name in zip(starts, ["name", *names.fillna("")])]
+def _table(columns: dict[str, pd.Series], width: int = 10_000) -> list[str]:
+    """Aligned lines. What does not fit of the last column is cut."""
+    rows = list(zip(*(map(plain, cells.fillna("")) for cells in columns.values())))
+    sides = ["right" if title in _NUMBERS else "left" for title in columns]
+    text = tabulate(rows, list(columns), "plain", colalign=sides if rows else None, disable_numparse=True)
+    return [_fitted(line.rstrip(), max(width, _MIN_WIDTH)) for line in text.splitlines()]
 
 
 def event_text(
@@ -102,23 +112,53 @@ def event_text(
         fate = "become chatter" if level is EVENT else "left it"
         return f"This {level.name} has no posts in the period, or they have all {fate}."
     event = list_events(run).set_index("event").loc[found.event]
+    whole = event_posts(run, name) if since or until else posts
     if level is EVENT:
         lines = _description(found.event, event, timezone)
         if len(developments := list_developments(run, name, since=since, until=until)):
             lines += ["", developments_text(run, developments, limit, width, "--limit 0")]
     else:
-        lines = _description(found.development, found, timezone)
-        lines.append(f"{'part of':<9} {found.event}, {plain(event['name'])}")
-    shown = posts.head(limit or len(posts)).fillna({"author": "", "url": ""})
-    for time, post in zip(local_times(shown.created_at, timezone), shown.itertuples()):
-        if byline := plain(f"{time} {post.author} {post.url}"):
+        lines = [
+            *_description(found.development, found, timezone),
+            f"{'part of':<9} {found.event}, {plain(event['name'])}",
+        ]
+    lines += _notable_posts(found, whole, timezone)
+    shown = posts.head(limit or len(posts))
+    return "\n".join(
+        [*lines, "\nPosts, in order of time:", *_posts(shown, timezone), *_rest(len(posts) - len(shown))]
+    )
+
+
+def _notable_posts(event: pd.Series, posts: pd.DataFrame, timezone: str) -> list[str]:
+    lines = []
+    for title, ids in (("First post:", [event.first_post]), ("Most liked and reposted:", event.top_posts)):
+        chosen = pd.DataFrame({"id": ids[:_TOP_POSTS]}, dtype="str").merge(posts.drop_duplicates("id"))
+        lines += [f"\n{title}", *_posts(chosen, timezone)] if len(chosen) else []
+    return lines
+
+
+def _posts(posts: pd.DataFrame, timezone: str) -> list[str]:
+    lines = []
+    for time, post in zip(
+        local_times(posts.created_at, timezone), posts.fillna({"author": "", "url": ""}).itertuples()
+    ):
+        if byline := plain(f"{time} {post.author} {_reactions(post)} {post.url}"):
             lines.append(f"\n{byline}")
-        lines.append(f"  {plain(post.text or ', '.join(post.tags), 1000)}")
-    return "\n".join([*lines, *_rest(len(posts) - len(shown))])
+        lines.append(f"  {plain(post.text or ', '.join(post.tags), _POST_CHARACTERS)}")
+    return lines
+
+
+def _reactions(row: Any) -> str:
+    counts = ((getattr(row, name, None), name) for name in REACTIONS)
+    return ", ".join(
+        f"{count:,.0f} {name[:-1] if count == 1 else name}"
+        for count, name in counts
+        if pd.notna(count) and count
+    )
 
 
 def _description(name: str, event: pd.Series, timezone: str) -> list[str]:
-    trend = f", {event.trend}" if "trend" in event else ""
+    trend = f", {event.trend}" if pd.notna(event.get("trend")) else ""
     start, peak, end = local_times(pd.to_datetime(event[["start", "peak", "end"]], utc=True), timezone)
     facts = {
         name: event["name"],
@@ -127,6 +167,15 @@ def _description(name: str, event: pd.Series, timezone: str) -> list[str]:
         "time": start and f"{start} to {end}, peak {peak} ({timezone}){trend}",
         "place": event.place,
         **{kind: ", ".join(event[kind]) for kind in ("keywords", "entities", "hashtags")},
+        **{
+            title: ", ".join(f"{item} ({count:,})" for item, count in zip(event[kind], event[TALLIES[kind]]))
+            for title, kind in (
+                ("authors", "top_authors"),
+                ("reposted", "top_reposted"),
+                ("links", "top_links"),
+            )
+        },
+        "reactions": _reactions(event),
     }
     return [f"{title:<9} {plain(fact)}" for title, fact in facts.items() if pd.notna(fact) and fact]
 
@@ -160,17 +209,19 @@ def detection_text(result: "Detection", limit: int, width: int) -> str:
 
 def evaluation_text(evaluation: "Evaluation") -> str:
     blocks, mean = evaluation.blocks, evaluation.mean
-    keys = [plain(key, 30) for key in blocks.index]
-    width = max(map(len, ["block", *keys]))
     lines = ["Oracle: k-means was told each block's true number of events."] if evaluation.oracle else []
-    lines.append(f"{'block':<{width}} {'posts':>8}    nmi    ami    ari")
-    for key, row in zip(keys, blocks.itertuples()):
-        mark = "  trained on: not in the mean" if row.trained_on else ""
-        lines.append(f"{key:<{width}} {row.posts:>8,} {row.nmi:6.3f} {row.ami:6.3f} {row.ari:6.3f}{mark}")
+    rows = pd.DataFrame(
+        {"block": [plain(key, 30) for key in blocks.index], "posts": blocks.posts.map("{:,}".format).array}
+    )
+    scores = blocks[["nmi", "ami", "ari"]].reset_index(drop=True)
+    if not blocks.trained_on.all():
+        rows.loc[len(blocks)], scores.loc[len(blocks)] = ["mean", ""], mean
+    marks = (
+        pd.Series(blocks.trained_on.to_numpy()).map({True: "trained on: not in the mean"}).reindex(rows.index)
+    )
+    lines += _table({**rows, **scores.map("{:.3f}".format), "": marks})
     if blocks.trained_on.all():
         lines.append("No mean: the model was trained on every one of these blocks.")
-    else:
-        lines.append(f"{'mean':<{width}} {'':8} {mean.nmi:6.3f} {mean.ami:6.3f} {mean.ari:6.3f}")
     if evaluation.unmatched:
         lines.append(f"{evaluation.unmatched:,} labelled posts have no prediction and are not scored.")
     return "\n".join(lines)
