@@ -18,14 +18,20 @@ class SvmConfig:
     svm: str = "ranking"  # Or "standard".
     kernel: str = "linear"  # Or "rbf".
     c: float = 1.0
-    gamma: float = 1.0  # Over the number of features, which are standardised.
+    gamma: float = 1.0  # Over the number of features.
+    # Features that share a scale are better left as they are. One that barely varies in training would be
+    # stretched so far that an RBF kernel finds every new row unlike all that it knows.
+    standardise: bool = True
     landmarks: int = 200  # Of the RBF kernel's feature map.
+    loss: str = "squared_hinge"  # Or "hinge", which is libsvm's, and slower to fit.
 
     def __post_init__(self) -> None:
         if self.svm not in ("ranking", "standard") or self.kernel not in ("linear", "rbf"):
             raise InputError(
                 f"No {self.svm!r} SVM with a {self.kernel!r} kernel. Try 'ranking' and 'linear'."
             )
+        if self.loss not in ("squared_hinge", "hinge"):
+            raise InputError(f"There is no loss {self.loss!r}. Choose 'squared_hinge' or 'hinge'.")
         if min(self.c, self.gamma, self.landmarks) <= 0:
             raise InputError("c, gamma and landmarks must be above 0.")
 
@@ -132,11 +138,13 @@ def fit_svm(examples: Examples, config: SvmConfig, seed: int = 0) -> Svm | None:
     weights = examples.weights.astype(np.float64) / examples.weights.mean()
     centre, deviation = raw.mean(axis=0).filled(0), raw.std(axis=0).filled(0)
     count = examples.features.shape[1]
-    scale = np.where(deviation > 1e-6, 1 / deviation.clip(min=1e-6), 0)
+    scale = np.where(deviation > 1e-6, 1 / deviation.clip(min=1e-6) if config.standardise else 1.0, 0)
     scale[count:] = scale[count:] > 0  # A rare flag would dwarf everything else if it were standardised.
     landmarks, mixing = np.zeros((0, len(scale))), np.eye(len(scale))
     if config.kernel == "rbf":
-        scale *= np.sqrt(config.gamma / np.count_nonzero(scale[:count]).clip(min=1))
+        scale *= np.sqrt(
+            config.gamma / max(np.count_nonzero(scale[:count]) if config.standardise else count, 1)
+        )
     rows = ((raw - centre) * scale).filled(0)
     if config.kernel == "rbf":
         feature_map = Nystroem(gamma=1, n_components=min(config.landmarks, len(rows)), random_state=seed).fit(
@@ -151,7 +159,14 @@ def fit_svm(examples: Examples, config: SvmConfig, seed: int = 0) -> Svm | None:
         return None
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # The calibration absorbs what is left.
-        svm = LinearSVC(C=config.c, fit_intercept=not ranking, dual=False, tol=1e-3).fit(*problem)
+        svm = LinearSVC(
+            C=config.c,
+            loss=config.loss,
+            dual=config.loss == "hinge",
+            fit_intercept=not ranking,
+            tol=1e-3,
+            random_state=seed,
+        ).fit(*problem)
     margins = mapped @ svm.coef_[0]
     spread = margins.std() or 1.0
     platt = LogisticRegression(C=10).fit(margins[:, None] / spread, matches, sample_weight=weights)

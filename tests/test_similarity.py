@@ -1,10 +1,12 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.pairwise import haversine_distances
+from sklearn.svm import SVC
 
 import hmg
 from hmg.models.groups import Groups
@@ -104,6 +106,20 @@ def test_only_the_rbf_kernel_learns_that_the_middle_is_best(kind):
 
     assert (rbf(good) > rbf(bad)).all()
     assert (linear(good) > linear(bad)).mean() < 0.7
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_the_presets_standard_svm_scores_as_libsvm_does_far_from_its_examples_too(kernel):
+    rng = np.random.default_rng(0)
+    # As with nearest sampling: all examples are close in time, and the candidates to rank are not.
+    good, bad = (np.c_[rng.normal(0.7, 0.02, 300), rng.random(300), rng.beta(a, 4, 300)] for a in (3, 0.7))
+    examples, candidates = paired(good, bad), rng.random((2000, 3)) * [1, 1, 0.8]
+
+    ours = fit_svm(examples, replace(SimilarityConfig().svm, svm="standard", kernel=kernel))
+    libsvm = SVC(kernel=kernel, gamma=1 / 3).fit(examples.features, examples.matches)
+
+    assert np.corrcoef(ours.logits(candidates), libsvm.decision_function(candidates))[0, 1] > 0.99
+    assert np.corrcoef(ours.logits(good), libsvm.decision_function(good))[0, 1] > 0.999
 
 
 def test_scores_are_probabilities_and_a_missing_feature_is_not_a_zero():
