@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
 
 from hmg.backend import DGLGraph, dgl
 from hmg.errors import InputError
@@ -34,8 +35,8 @@ class CrossLayerAttention(nn.Module):
         for index, features in enumerate(relations):
             key = self.key(features).unflatten(1, (self.heads, -1))
             if graphs is None:
-                weights = torch.einsum("ihd,jhd->hij", query, key).softmax(dim=2)
-                context = torch.einsum("hij,jhd->ihd", weights, key)
+                queries, keys = (each.transpose(0, 1)[None] for each in (query, key))
+                context = scaled_dot_product_attention(queries, keys, keys, scale=1)[0].transpose(0, 1)
             else:
                 graph = graphs[index]
                 weights = dgl.ops.edge_softmax(graph, dgl.ops.u_dot_v(graph, key, query))

@@ -13,7 +13,7 @@ from hmg.arrays.matrices import ranks_within
 from hmg.backend import DGLGraph
 from hmg.errors import InputError
 from hmg.labels import CHATTER
-from hmg.models.dense_linkage import cut_scores
+from hmg.models.dense_linkage import best_nmi
 from hmg.models.losses import AffinityLoss, AlignmentLoss, TripletLoss
 from hmg.models.state import Arrays, prefixed, set_weights, under, weights_of
 
@@ -118,10 +118,7 @@ class Trainer:
             while len(scores) < config.epochs:
                 for graph, batch in self._batches(splits, rng):
                     optimizer.zero_grad()
-                    if config.whole_graph:
-                        embeddings = _forward(self.encoder.train(), graph)[batch]
-                    else:
-                        embeddings = _forward(self.encoder.train(), graph.subgraph(torch.from_numpy(batch)))
+                    embeddings = self._embeddings(self.encoder.train(), graph, batch)
                     self._loss(embeddings, graph.ndata["label"][batch]).backward()
                     optimizer.step()
                 scores.append(float(np.mean([self._validate(graph, held) for graph, _, held in splits])))
@@ -170,6 +167,11 @@ class Trainer:
                 batches.append((graph, part))
         return [batches[at] for at in rng.permutation(len(batches))]
 
+    def _embeddings(self, encoder: nn.Module, graph: DGLGraph, posts: np.ndarray) -> Tensor:
+        if self.config.whole_graph:
+            return _forward(encoder, graph)[posts]
+        return _forward(encoder, graph.subgraph(torch.from_numpy(posts)))
+
     def _loss(self, embeddings: Tensor, labels: Tensor) -> Tensor:
         assert self.alignment is not None
         return (
@@ -178,9 +180,10 @@ class Trainer:
             + self.config.alignment_weight * self.alignment(embeddings, labels)
         )
 
+    @torch.no_grad()
     def _validate(self, graph: DGLGraph, posts: np.ndarray) -> float:
-        embeddings, labels = embed(self.encoder, graph)[posts], graph.ndata["label"][posts]
+        embeddings, labels = self._embeddings(self.encoder.eval(), graph, posts), graph.ndata["label"][posts]
         if self.config.validate_by == "nmi":
-            return float(cut_scores(embeddings, labels.numpy(), "nmi").max())
-        with torch.no_grad(), seeded(0):
-            return -float(self._loss(torch.from_numpy(embeddings), labels))
+            return best_nmi(embeddings.numpy(), labels.numpy())
+        with seeded(0):
+            return -float(self._loss(embeddings, labels))

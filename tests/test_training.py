@@ -24,12 +24,12 @@ def trained(request, days, tmp_path_factory):
     return request.param, table, folder, predict(table, folder, request.param)
 
 
-def test_predictions_cover_the_later_blocks_and_beat_chance(trained):
+def test_predictions_cover_the_later_blocks_and_find_their_events(trained):
     _, table, folder, found = trained
 
     assert list(found) == ["id", "block", "event", "score", "development"]
     assert set(found.id) == set(table.id[table.created_at >= "2024-05-08"])
-    assert hmg.evaluate(folder / "p.parquet", table).mean.ari > 0.4
+    assert hmg.evaluate(folder / "p.parquet", table).mean.ari > 0.85
 
 
 def test_predictions_do_not_change_with_row_order_or_the_blocks_own_labels(trained, tmp_path):
@@ -99,7 +99,7 @@ def test_partly_labelled_one_label_and_edgeless_blocks_are_no_obstacle(preset, d
     found = predict(table, tmp_path, preset, initial_blocks=1)
 
     assert len(found) == len(table) - len(partly)
-    assert hmg.evaluate(found, days[4]).mean.ari > (0.8 if preset == "default" else 0)
+    assert hmg.evaluate(found, days[4]).mean.ari > 0.8
 
 
 def test_the_shipped_model_adapts_to_a_broader_idea_of_an_event(tmp_path):

@@ -1,4 +1,8 @@
-"""The first paper's system alone: its encoder, then average linkage at a cut learned in training."""
+"""The first paper's system alone: its encoder, then average linkage, cut where few edges cross.
+
+No distance between embeddings means the same in two blocks, but the graph's edge weights do. So the
+embeddings decide which posts can go together, and the edges how far up the tree they do.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -6,21 +10,27 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 import torch
+from scipy import sparse
 from torch import nn
 
 from hmg.arrays.lists import vectors_of
 from hmg.backend import DGLGraph
 from hmg.errors import InputError
 from hmg.heterograph import heterograph
-from hmg.models.dense_linkage import CUTS, best_cut, check_size, cut_linkage, cut_scores
+from hmg.models.dense_linkage import check_size, join_examples, join_features, linkage_tree
 from hmg.models.detectors.contract import Clustering, LabelledStream
 from hmg.models.detectors.memory import Memory
+from hmg.models.incremental import IncrementalClassifier
 from hmg.models.members import NONE, renumber
 from hmg.models.paper_encoder import PaperEncoder
-from hmg.models.state import Arrays
+from hmg.models.state import Arrays, prefixed, under
+from hmg.models.svm import SvmConfig
 from hmg.models.trainer import Trainer, TrainerConfig, embed, seeded
-from hmg.relations import GraphConfig, find_edges, relation_terms, weighted_terms
+from hmg.models.tree import Tree
+from hmg.relations import COMBINED, GraphConfig, find_edges, relation_terms, weighted_terms
 from hmg.terms import History, TermCounts, counts_of, hashed_features
+
+USUAL_DENSITY = 0.02  # At which a join is as likely right as wrong, until labels say otherwise.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,12 +48,11 @@ class PaperDetector:
         self.config, self.seed = config, seed
         self.trainer = Trainer(encoder, config.trainer) if encoder else None
         self.vector_width: int | None = None  # Settled by the first training: 0 stands for hashed features.
-        self.cut_scores = np.zeros(len(CUTS))
+        self.cut = IncrementalClassifier(["density"], SvmConfig(svm="standard"), capacity=20_000)
 
     def cluster(self, posts: pd.DataFrame, past: Sequence[Memory], granularity: float) -> Clustering:
         graph, counts = self._graph(posts, [memory.counts for memory in past])
-        cut = best_cut(self.cut_scores) * 2 * (1 - granularity)
-        members = cut_linkage(embed(self._trainer().encoder, graph), [cut])[0]
+        members = self._groups(self._tree(graph), granularity) if len(posts) > 1 else np.arange(len(posts))
         sizes = np.bincount(members)
         scores = 1 - 1 / sizes[sizes > 1]
         return Clustering(renumber(members, sizes > 1), scores, np.full(len(scores), NONE), None, counts)
@@ -65,13 +74,13 @@ class PaperDetector:
                     graphs.append(graph)
         if not graphs:
             return
-        # Posts that were trained on lie closer together than new ones, and would give too low a cut.
-        # So the last block is scored before it is learned, unless there is nothing else to learn from.
+        # Posts that were trained on lie closer together than new ones, and would give too pure a tree.
+        # So the cut learns from the last block before the encoder does, unless there is no other.
         trainer = self._trainer()
         if len(graphs) > 1 or not self.is_trained:
             trainer.fit(graphs[:-1] or graphs, seed=seed)
-        labels = graphs[-1].ndata["label"].numpy()
-        self.cut_scores += cut_scores(embed(trainer.encoder, graphs[-1]), labels, "ari")
+        examples = join_examples(self._tree(graphs[-1]), graphs[-1].ndata["label"].numpy())
+        self.cut.partial_fit([examples], np.random.default_rng(seed))
         trainer.fit(graphs[-1:], seed=seed)
 
     @property
@@ -79,7 +88,21 @@ class PaperDetector:
         return self.trainer is not None and self.trainer.alignment is not None
 
     def downweight_past(self) -> None:
-        self.cut_scores /= max(self.cut_scores.max(), 1)
+        self.cut.downweight_past()
+
+    def _tree(self, graph: DGLGraph) -> Tree:
+        ends = tuple(side.numpy() for side in graph.edges(etype=COMBINED))
+        weights = graph.edges[COMBINED].data["weight"].numpy()
+        edges = sparse.coo_array((weights, ends), (graph.num_nodes(),) * 2)
+        return linkage_tree(embed(self._trainer().encoder, graph), edges)
+
+    def _groups(self, tree: Tree, granularity: float) -> np.ndarray:
+        """The cut with the most pairs of posts that are likelier than `granularity` to share an event."""
+        if self.cut.fitted:
+            chances = self.cut.fitted(join_features(tree)) * (tree.scores > 0)
+        else:
+            chances = tree.scores / (tree.scores + USUAL_DENSITY)
+        return tree.cut((chances - granularity) * tree.sizes[tree.large] * tree.sizes[tree.small])
 
     def _trainer(self) -> Trainer:
         if self.trainer is None:
@@ -105,9 +128,11 @@ class PaperDetector:
         return graph, counts_of(terms)
 
     def to_arrays(self) -> Arrays:
-        own = {"cut_scores": self.cut_scores, "vector_width": np.array([self.vector_width or 0])}
+        own = prefixed("cut", self.cut.to_arrays()) | {"vector_width": np.array([self.vector_width or 0])}
         return self._trainer().to_arrays() | own
 
     def restore(self, arrays: Arrays) -> None:
-        self.cut_scores, self.vector_width = arrays["cut_scores"].copy(), int(arrays["vector_width"][0])
+        self.vector_width = int(arrays["vector_width"][0])
+        if cut := under(arrays, "cut"):  # Models of format 1 have none.
+            self.cut.restore(cut)
         self._trainer().restore(arrays)
