@@ -117,21 +117,83 @@ def train(inputs: tuple[Path, ...], output: Path, **options: Any) -> None:
     click.echo(f"Wrote the model to {output}.")
 
 
+model_option = click.option(
+    "--model", metavar="MODEL", help="By default the run's own, or for a new run the shipped one."
+)
+granularity_option = click.option(
+    "--granularity", type=float, metavar="G", help="From 0.05 (broad stories) to 0.95 (narrow); at first 0.5."
+)
+
+
 @main.command()
 @input_options("RUN")
-@click.option("--model", metavar="MODEL", help="By default the run's own, or for a new run the shipped one.")
+@model_option
+@granularity_option
 @click.option(
-    "--granularity",
-    type=float,
-    metavar="G",
-    help="From 0.05 (broad stories) to 0.95 (narrow); 0.5 by default.",
+    "--alerts", is_flag=True, help="Print a JSON line for each new event or development, and no more."
 )
+@click.option("--follow", is_flag=True, help="Go on reading as INPUT grows, until Ctrl-C.")
 @scheduler_option
 def detect(inputs: tuple[Path, ...], output: Path, **options: Any) -> None:
     """Find events. If RUN exists, the new posts are added to it."""
     from hmg.pipeline.presentation.terminal import detection_text
 
-    click.echo(detection_text(hmg.detect(inputs, output, **options), TOP_EVENTS, _width()))
+    result = hmg.detect(inputs, output, **options)
+    click.echo(detection_text(result, TOP_EVENTS, _width()), err=options["alerts"])
+
+
+@main.command()
+@click.argument("run", type=PATH)
+@granularity_option
+@model_option
+@scheduler_option
+def redo(run: Path, **options: Any) -> None:
+    """Find the events of RUN again from its posts. Ids carry over, and edits stay."""
+    from hmg.pipeline.presentation.terminal import events_text
+
+    result = hmg.redo(run, **options)
+    found = hmg.list_events(result.run)
+    click.echo(f"Found {len(found):,} event(s) in the {result.skipped:,} post(s) of {run}.\n")
+    click.echo(events_text(result.run, found.head(TOP_EVENTS), 0, _width()))
+
+
+@main.command()
+@click.argument("run", type=PATH)
+@click.argument("action", metavar="ACTION")
+@click.argument("arguments", metavar="[EVENT]...", nargs=-1)
+def edit(run: Path, action: str, arguments: tuple[str, ...]) -> None:
+    """Correct the events of RUN. The edit outlasts new posts and `hmg redo`.
+
+    \b
+    merge EVENT EVENT...  Put the others' posts in the first.
+    split EVENT           Divide it in two by its words.
+    rename EVENT NAME     Name an event or a development.
+    dismiss EVENT         Count its posts as chatter.
+    undo                  Take back the last edit.
+    """
+    from hmg.pipeline.presentation.terminal import plain
+
+    ids, opened = hmg.edit(run, action, *arguments), hmg.Run(run)
+    table = (
+        opened.developments().set_index("development")
+        if "." in ids[0]
+        else opened.events().set_index("event")
+    )
+    for name, row in table.reindex(ids).iterrows():
+        fate = f"merged into {row.merged_into}" if isinstance(row.merged_into, str) else "no posts"
+        click.echo(
+            f"{name}: " + (f"{row.posts:,.0f} post(s), {plain(row['name'])}" if row.posts > 0 else fate)
+        )
+
+
+@main.command()
+@click.argument("run", type=PATH)
+@click.option("--id", "ids", multiple=True, metavar="ID", help="A post's id. May be repeated.")
+@click.option("--author", "authors", multiple=True, metavar="NAME", help="An account. May be repeated.")
+@click.option("--before", metavar="TIME", help="Like 2024-05-07, or 30d before the newest post.")
+def forget(run: Path, **options: Any) -> None:
+    """Remove posts from every file of RUN, and keep them from being added again."""
+    click.echo(f"Removed {hmg.forget(run, **options):,} post(s) from {run}.")
 
 
 @main.command()

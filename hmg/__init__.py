@@ -9,10 +9,13 @@ if TYPE_CHECKING:
     from hmg.pipeline.corrections import export_block
     from hmg.pipeline.detection import detect
     from hmg.pipeline.developments import list_developments
+    from hmg.pipeline.editing import edit
     from hmg.pipeline.estimator import EventDetector
     from hmg.pipeline.evaluation import evaluate, leave_one_out
+    from hmg.pipeline.forgetting import forget
     from hmg.pipeline.listing import event_posts, list_events
     from hmg.pipeline.preprocessing import preprocess
+    from hmg.pipeline.redoing import redo
     from hmg.pipeline.reporting import report
     from hmg.pipeline.storage.model import load_model
     from hmg.pipeline.storage.run import Run
@@ -24,15 +27,18 @@ __all__ = [
     "Run",
     "build_graphs",
     "detect",
+    "edit",
     "evaluate",
     "event_posts",
     "export_block",
+    "forget",
     "iter_graphs",
     "leave_one_out",
     "list_developments",
     "list_events",
     "load_model",
     "preprocess",
+    "redo",
     "report",
     "train",
 ]
@@ -52,6 +58,9 @@ _MODULES = {
     "load_model": "pipeline.storage.model",
     "preprocess": "pipeline.preprocessing",
     "report": "pipeline.reporting",
+    "edit": "pipeline.editing",
+    "forget": "pipeline.forgetting",
+    "redo": "pipeline.redoing",
     "train": "pipeline.training",
 }
 

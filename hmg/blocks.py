@@ -10,10 +10,10 @@ import pandas as pd
 
 from hmg.cleaning.times import get_timezone
 from hmg.errors import InputError
+from hmg.stray_times import STRAY_SHARE, regular_span
 
 Key = int | str
 MAX_BLOCK_POSTS = 5_000_000
-STRAY_SHARE = 0.05  # Of the usual number of posts in a stretch of time.
 _MINUTES = {"m": 1, "min": 1, "h": 60, "d": 24 * 60, "w": 7 * 24 * 60}
 _MONDAY = pd.Timestamp("1970-01-05")
 
@@ -78,7 +78,10 @@ def key_order(key: Key) -> tuple[object, ...]:
 def _numbers(posts: pd.DataFrame, config: BlockConfig) -> pd.Series:
     """How many blocks lie between a fixed Monday and each post."""
     clock = posts.created_at.dt.tz_convert(get_timezone(config.timezone)).dt.tz_localize(None)
-    return (clock.fillna(clock.max()) - _MONDAY.as_unit("us")) // pd.Timedelta(minutes=config.minutes)
+    if clock.isna().any():
+        hours = hours_of(posts)
+        clock = clock.fillna(clock[hours <= regular_span(hours)[1]].max())
+    return (clock - _MONDAY.as_unit("us")) // pd.Timedelta(minutes=config.minutes)
 
 
 def first_number(posts: pd.DataFrame, config: BlockConfig) -> int | None:
@@ -94,8 +97,8 @@ def first_number(posts: pd.DataFrame, config: BlockConfig) -> int | None:
 def block_keys(posts: pd.DataFrame, config: BlockConfig, first: int | None = None) -> pd.Series | None:
     """Each post's `block` value or local start time, or None if no post has either.
 
-    A post with no time, among posts with times, joins the newest block. `first` is the `first_number`
-    of the stream, if that began before these posts.
+    A post with no time, among posts with times, joins the newest block that is no stray. `first` is the
+    `first_number` of the stream, if that began before these posts.
     """
     if "block" in posts:
         return posts.block

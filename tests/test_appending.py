@@ -35,13 +35,6 @@ def test_seen_posts_are_skipped_and_counted(days, tmp_path):
     assert (more.added, more.skipped) == (len(days[1]), len(days[0]))
 
 
-def test_a_seen_id_with_another_text_is_refused_not_dropped(days, tmp_path):
-    hmg.detect(days[0], tmp_path)
-
-    with pytest.raises(InputError, match="has different texts"):
-        hmg.detect(days[0].assign(text="something else"), tmp_path)
-
-
 def test_days_in_parts_end_with_the_same_events_and_every_id_accounted_for(days, tmp_path):
     ever = set()
     for day in days[:3]:
@@ -122,8 +115,8 @@ def test_an_append_reads_nothing_of_old_blocks(days, tmp_path, monkeypatch):
     ]
     hmg.detect(pd.concat(old), tmp_path)
     monkeypatch.setattr("hmg.pipeline.storage.memories.REMEMBERED_BLOCKS", 9)
-    opened, file = [], Store.file
-    monkeypatch.setattr(Store, "file", lambda store, name: opened.append(name) or file(store, name))
+    opened, content = [], Store.content
+    monkeypatch.setattr(Store, "content", lambda store, name: opened.append(name) or content(store, name))
 
     hmg.detect(days[0], tmp_path)
 

@@ -8,7 +8,7 @@ from conftest import assert_same_run
 from distributed import Client, LocalCluster
 
 import hmg
-from hmg.pipeline.streaming import appending, workers
+from hmg.pipeline.streaming import finding, workers
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +33,7 @@ def test_a_cluster_extends_a_run_like_one_process_though_a_worker_is_killed(
     for run in ("here", "there"):
         hmg.detect(days[0][:150], tmp_path / run)
     hmg.detect(posts, tmp_path / "here")
-    killed, link = [], appending.step
+    killed, link = [], finding.step
 
     def kill_then_link(*arguments, **options):
         if options.get("ahead") and not killed:
@@ -43,7 +43,7 @@ def test_a_cluster_extends_a_run_like_one_process_though_a_worker_is_killed(
             os.kill(killed[0], signal.SIGKILL)
         return link(*arguments, **options)
 
-    monkeypatch.setattr(appending, "step", kill_then_link)
+    monkeypatch.setattr(finding, "step", kill_then_link)
     hmg.detect(posts, tmp_path / "there", scheduler=cluster.scheduler_address)
 
     assert killed

@@ -9,11 +9,11 @@ import pandas as pd
 
 from hmg.arrays.lists import to_arrow
 from hmg.blocks import Key
-from hmg.errors import StoreError
 from hmg.pipeline.events.levels import DEVELOPMENT, EVENT, LEVELS, Level
+from hmg.pipeline.events.ranking import ranked
 from hmg.pipeline.events.tables import ASSIGNMENTS
-from hmg.pipeline.storage.counters import COUNTER_PARTS, counter_name
-from hmg.pipeline.storage.migration import current_manifest, current_part
+from hmg.pipeline.storage.manifest import Manifest
+from hmg.pipeline.storage.migration import current_columns, current_manifest, current_part
 from hmg.pipeline.writers.files import Location
 from hmg.pipeline.writers.predictions import TRAINED_BLOCKS
 from hmg.store import Store, part_name, reading
@@ -28,35 +28,32 @@ class Run:
 
     def __init__(self, path: Location) -> None:
         self.path, self.store = Path(path), Store(Path(path), "run", held=_TABLES)
+        self.manifest = manifest = current_manifest(self.store)
         with reading(self.path):
-            manifest = current_manifest(self.store)
-            self.settings: dict[str, Any] = dict(manifest["settings"])
-            self.last_added: list[Key] = list(manifest["last_added"])  # By the last call that added posts.
-            entries = {entry["key"]: entry for entry in manifest["blocks"]}
-            self.parts = {key: int(entry["part"]) for key, entry in entries.items()}
-            self.trained_blocks = [key for key, entry in entries.items() if entry["trained_on"]]
+            self.settings: dict[str, Any] = dict(manifest.settings)
+            self.last_added = manifest.last_added  # By the last call that added posts.
+            self.names = manifest.names  # Those that the user gave, by id.
+            self.parts = {entry.key: int(entry.part) for entry in manifest.blocks}
+            self.trained_blocks = [entry.key for entry in manifest.blocks if entry.trained_on]
             # The times of the first and last post, for the blocks that have times.
             self.spans = {
-                key: (_time(entry["start_hours"]), _time(entry["end_hours"]))
-                for key, entry in entries.items()
-                if entry["end_hours"] is not None
+                entry.key: (_time(entry.start_hours), _time(entry.end_hours))
+                for entry in manifest.blocks
+                if entry.start_hours is not None and entry.end_hours is not None
             }
-            self._level_parts = {
-                level: {key: set(entry[level.parts]) for key, entry in entries.items()} for level in LEVELS
-            }
+            self.stray_blocks = [entry.key for entry in manifest.strays()]
+        times = [time for key, span in self.spans.items() if key not in self.stray_blocks for time in span]
+        # The times of the first and last post. Any outside them are strays.
+        self.oldest: pd.Timestamp | None = min(times, default=None)
+        self.newest: pd.Timestamp | None = max(times, default=None)
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
 
-    @property
-    def newest(self) -> pd.Timestamp | None:
-        """The time of the last post."""
-        return max((end for _, end in self.spans.values()), default=None)
-
     def assignments(self, blocks: Keys = None) -> pd.DataFrame:
         """A row per post: `id`, `block`, `event` or null, `score`, and `development` or null."""
         parts = [current_part(self.store, ASSIGNMENTS, self.parts[key]) for key in self._keys(blocks)]
-        table = pd.concat(parts, ignore_index=True)
+        table = pd.concat(parts or [current_part(self.store, ASSIGNMENTS, 0)[:0]], ignore_index=True)
         table.attrs[TRAINED_BLOCKS] = self.trained_blocks
         return table
 
@@ -77,26 +74,18 @@ class Run:
         return self._read(level.sightings, level, blocks)
 
     def _read(self, table: str, level: Level, blocks: Keys) -> pd.DataFrame:
-        parts = {part for key in self._keys(blocks) for part in self._level_parts[level][key]} or {0}
+        entries = [entry for entry in self.manifest.blocks if blocks is None or entry.key in blocks]
+        parts = {part for entry in entries for part in entry.parts(level)} or {0}
         return pd.concat([current_part(self.store, table, part) for part in sorted(parts)], ignore_index=True)
 
     def posts(self, columns: Sequence[str], blocks: Keys = None) -> Iterator[pd.DataFrame]:
         """Block by block, the assignments with more `columns` of their posts."""
         for key in self._keys(blocks):
-            assigned = self.assignments([key])
             posts = self.store.table(part_name(POSTS, self.parts[key]), ["id", *columns])
-            if not posts.pop("id").equals(assigned.id):
-                raise StoreError(f"Posts were added to {self.path} while it was being read. Try again.")
-            yield pd.concat([assigned, posts], axis=1)
+            yield pd.concat([self.assignments([key]), current_columns(posts, list(columns))], axis=1)
 
     def _keys(self, blocks: Keys) -> list[Key]:
         return [key for key in self.parts if blocks is None or key in blocks]
-
-
-def ranked(events: pd.DataFrame, size: str = "posts") -> pd.DataFrame:
-    """Size counts by its logarithm and the score by its fourth power, so that spam needs more than bulk."""
-    notability = (events.score**4 * np.log1p(events[size])).fillna(-1)
-    return events.iloc[np.argsort(-notability.to_numpy(), kind="stable")].reset_index(drop=True)
 
 
 def in_order_of_time(developments: pd.DataFrame) -> pd.DataFrame:
@@ -128,18 +117,21 @@ def model_name(number: int) -> str:
     return part_name("models", number, "safetensors")
 
 
-def files_of(manifest: dict[str, Any]) -> list[str]:
-    """The names of all that a run holds beside its manifest."""
-    parts = [entry["part"] for entry in manifest["blocks"]]
+def required_files(manifest: Manifest) -> list[str]:
+    """What a run of any format holds for its blocks, events and models."""
+    parts = [entry.part for entry in manifest.blocks]
     return [
         *(part_name(table, part) for table in (POSTS, ASSIGNMENTS) for part in parts),
         *(
             part_name(table, part)
-            for level in LEVELS
-            for table in (level.sightings, level.table)
-            for part in manifest.get(level.parts, [])
+            for table in (EVENT.sightings, EVENT.table)
+            for part in manifest.event_parts
         ),
-        *map(counter_name, manifest.get(COUNTER_PARTS, [])),
         *map(memory_name, parts),
-        *map(model_name, range(len(manifest["models"]))),
+        *map(model_name, range(len(manifest.models))),
     ]
+
+
+def files_of(manifest: dict[str, Any]) -> list[str]:
+    """The names of all that a run holds beside its stored `manifest`."""
+    return list(manifest.get("files") or required_files(Manifest.from_json(manifest)))

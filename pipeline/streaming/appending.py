@@ -1,217 +1,131 @@
-"""Add one block's new posts to a run, in one commit."""
+"""Add new posts to a run: open new blocks, cluster open ones again, and place late posts in settled ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
-from torch import nn
 
-from hmg.blocks import Block, Key, hours_of, key_order
-from hmg.models.detectors.contract import Candidates
-from hmg.models.detectors.memory import Memory
-from hmg.models.groups import Groups
+from hmg.blocks import Block, Key, key_order
 from hmg.models.members import NONE
-from hmg.pipeline.events.levels import DEVELOPMENT, EVENT, LEVELS
-from hmg.pipeline.events.sightings import development_sightings, sightings_of
-from hmg.pipeline.events.tables import ASSIGNMENTS, assignments_of
-from hmg.pipeline.storage.counters import put_counters, used_ordinals
-from hmg.pipeline.storage.memories import Entry, Memories, entry_for
-from hmg.pipeline.storage.model import Model
-from hmg.pipeline.storage.run import POSTS, memory_name
-from hmg.pipeline.storage.settings import Settings
+from hmg.pipeline.storage.manifest import Entry
+from hmg.pipeline.storage.memories import entry_of
+from hmg.pipeline.storage.post_keys import PostKeys
+from hmg.pipeline.streaming.arrivals import Arrivals
+from hmg.pipeline.streaming.assigned import Assigned
+from hmg.pipeline.streaming.edits import keeping_edited
+from hmg.pipeline.streaming.finding import Finder
 from hmg.pipeline.streaming.jobs import progress
+from hmg.pipeline.streaming.late_posts import placed
 from hmg.pipeline.streaming.numbering import Earlier
-from hmg.pipeline.streaming.step import Outcome, State, step, work_ahead
-from hmg.pipeline.streaming.summing import Sighted, gone_from, put_sightings
-from hmg.pipeline.streaming.workers import Workers
-from hmg.posts import bare, drop_repeats
-from hmg.store import Writer, part_name
+from hmg.pipeline.streaming.removing import take_out
+from hmg.pipeline.streaming.rewriting import Stored
+from hmg.pipeline.streaming.scrubbing import regrouped
+from hmg.pipeline.streaming.step import Outcome
+from hmg.posts import bare
 from hmg.text.extraction import extracted
 
-CONTEXT_POSTS = 50_000  # Of a settled block, clustered again to place its late posts.
+LIVE_POSTS = 4000  # In a live stream, a larger block is not clustered again until it is finished.
+GRACE_HOURS = 2 / 60  # For which a live stream's block stays open after its last post, as posts overtake.
 
 
 class Appender:
-    """`manifest` is the run's next manifest. New blocks use the model that its `model` points to."""
+    """With `live`, answers come quickly, and may be provisional until their block is finished."""
 
-    def __init__(self, writer: Writer, manifest: dict[str, Any], encoder: nn.Module | None) -> None:
-        self.writer, self.manifest, self.encoder = writer, manifest, encoder
-        self.settings = Settings(**manifest["settings"])
-        self.models: dict[int, Model] = {}
-        self.memories = Memories(writer)
-        self.added: list[Key] = []
+    def __init__(self, finder: Finder, *, live: bool = False) -> None:
+        self.finder, self.run, self.manifest, self.live = finder, finder.run, finder.manifest, live
 
-    def entry(self, key: Key) -> Entry | None:
-        return next((entry for entry in self.manifest["blocks"] if entry["key"] == key), None)
+    def add(self, arrivals: Arrivals) -> None:
+        """Stage all, and commit the full batches."""
+        if arrivals.blocks:
+            self.manifest.last_added = []
+        count = len({*arrivals.blocks, *arrivals.leaving})
+        for _, key in zip(progress(range(count), "Detecting"), self._each(arrivals), strict=True):
+            self.manifest.last_added += [key] if key in arrivals.blocks else []
+            self.run.commit(when_due=True)
 
-    def unseen(self, posts: pd.DataFrame, entry: Entry) -> pd.DataFrame:
-        """The `posts` that the block of `entry` lacks. A known id with another text is an error."""
-        name = part_name(POSTS, entry["part"])
-        seen = posts.id.isin(self.writer.table(name, ["id"]).id)
-        if seen.any():
-            stored = self.writer.table(name).drop(columns="block")
-            both = pd.concat(
-                [stored[stored.id.isin(posts.id)], posts[seen][stored.columns]], ignore_index=True
-            )
-            if both.id.nunique() < len(both.drop_duplicates(["id", "text"])):
-                drop_repeats(both, source=f"the input and block {entry['key']!r} of {self.writer.path}")
-        return posts[~seen]
+    def _each(self, arrivals: Arrivals) -> Iterator[Key]:
+        entries = {entry.key: entry for entry in self.manifest.blocks}
+        for is_known, keys in groupby(
+            sorted({*entries, *arrivals.blocks}, key=key_order), entries.__contains__
+        ):
+            if not is_known:
+                yield from self._open([arrivals.blocks[key] for key in keys])
+                continue
+            for key in keys:
+                if key in arrivals.leaving:
+                    take_out(self.run, entries[key], arrivals.leaving[key])
+                if key in arrivals.blocks:
+                    self._extend(entries[key], arrivals.blocks[key])
+                if key in arrivals.leaving or key in arrivals.blocks:
+                    yield key
 
-    def add(self, blocks: Sequence[Block], workers: Workers) -> None:
-        """`blocks` are in order, and hold only posts that the run lacks."""
-        known = [key_order(entry["key"]) for entry in self.manifest["blocks"]]
-        later = [block for block in blocks if not known or key_order(block.key) > known[-1]]
-        ready = self._ahead(later, workers)
-        for at, block in enumerate(progress(blocks, "Detecting")):
-            if entry := self.entry(block.key):
-                self._extend(block, entry)
-            elif at < len(blocks) - len(later):
-                self._open(extracted(block, self.settings), self._state(block, self.manifest["model"]), None)
-            else:
-                self._open(*next(ready))
+    def settle(self, before: list[Block] | None = None) -> None:
+        """Cluster the finished blocks that are provisional. `before` are about to be opened."""
+        coming = [entry_of(block) for block in before[-1:]] if before else []
+        for entry in self.manifest.blocks[: self.manifest.place_of(before[0].key) if before else None]:
+            if entry.provisional and entry.posts and not (self.live and self._is_open(entry, coming)):
+                stored = self.run.read(entry)
+                self._recluster(entry, replace(stored, block=Block(entry.key, bare(stored.block.posts))))
 
-    def _ahead(
-        self, blocks: Sequence[Block], workers: Workers
-    ) -> Iterator[tuple[Block, State, Candidates | None]]:
-        """A generator, so that it reads each block's past only once the blocks before it are committed."""
-        first = self._state(blocks[0], self.manifest["model"])
-        history = [memory.counts for memory in first.past]
-        for at, (block, ahead) in enumerate(workers.along(blocks, self.settings, work_ahead(first), history)):
-            yield block, self._state(block, self.manifest["model"]) if at else first, ahead
+    def _is_open(self, entry: Entry, coming: list[Entry]) -> bool:
+        """Whether it is the newest block. One that holds only a stray time does not close another."""
+        manifest = replace(self.manifest, blocks=[*self.manifest.blocks, *coming])
+        later = [other for other in manifest.regular() if key_order(other.key) > key_order(entry.key)]
+        ends = np.array([each.end_hours for each in (entry, *later)], float)
+        return not later or (self.live and ends.max() - ends[0] <= GRACE_HOURS)
 
-    def _open(self, block: Block, state: State, ahead: Candidates | None) -> None:
-        entry = {"part": len(self.manifest["blocks"]), "model": self.manifest["model"]}
-        outcome = step(state, block, ahead=ahead)
-        self._commit(block, entry, outcome, _sighted(block, outcome, {}, {}))
+    def _open(self, blocks: list[Block]) -> Iterator[Key]:
+        self.settle(blocks)
+        for block, outcome in self.finder.along(blocks):
+            entry = Entry(key=block.key, part=len(self.manifest.blocks), model=self.manifest.model)
+            self.run.index.add(PostKeys(block.posts).held(), entry.part)
+            self.run.put(entry, block, _assigned(outcome), outcome.memory)
+            self._mark(entry, block, is_exact=True)
+            yield block.key
 
-    def _extend(self, block: Block, entry: Entry) -> None:
-        stored = self.writer.table(part_name(POSTS, entry["part"]))
-        assigned = self.writer.table(part_name(ASSIGNMENTS, entry["part"]))
-        stored = stored.assign(
-            earlier=EVENT.numbers(assigned.event),
-            earlier_development=DEVELOPMENT.numbers(assigned.development),
-            score=assigned.score,
-            late=False,
+    def _extend(self, entry: Entry, new: Block) -> None:
+        stored = self.run.read(entry)
+        both = pd.concat(
+            [bare(stored.block.posts).assign(row=np.arange(entry.posts)), bare(new.posts).assign(row=NONE)]
         )
-        new = bare(block.posts).assign(earlier=NONE, earlier_development=NONE, late=True)
-        whole = Block.of(block.key, pd.concat([stored, new]))
-        if entry is self.manifest["blocks"][-1]:
-            self._recluster(whole, entry)
-        else:
-            self._attach(whole, entry)
+        block = Block.of(entry.key, both)
+        rows = block.posts.pop("row").to_numpy()
+        grown = Stored(block, stored.found.take(rows), stored.shown.take(rows))
+        self.run.index.add(PostKeys(new.posts).held(), entry.part)
+        is_open = entry.provisional or self._is_open(entry, [])
+        if not entry.posts or (
+            is_open and not (self.live and len(rows) > max(LIVE_POSTS, 2 * len(new.posts)))
+        ):
+            return self._recluster(entry, grown)
+        block, found, memory = placed(self.finder, entry, stored, grown, rows, provisional=is_open)
+        self.run.put(entry, block, found, memory, was=grown.shown, removed=Assigned.none(0))
+        if is_open:
+            self._mark(entry, block, is_exact=False)
 
-    def _recluster(self, block: Block, entry: Entry) -> None:
-        earlier, block = _earlier(block), extracted(block, self.settings)
-        outcome = step(self._state(block, entry["model"]), block, earlier)
-        events = gone_from(self.writer, entry, EVENT, earlier.events, outcome.events)
-        developments = gone_from(self.writer, entry, DEVELOPMENT, earlier.developments, outcome.developments)
-        self._commit(block, entry, outcome, _sighted(block, outcome, events, developments), replacing=True)
+    def _recluster(self, entry: Entry, stored: Stored) -> None:
+        block, earlier = extracted(stored.block, self.run.settings), stored.found
+        # Only a link continues an event of an earlier block, as it would if these posts had come at once.
+        past = [memory.events for memory in self.finder.state(block, entry.model).past]
+        own = np.where(np.isin(earlier.events, np.concatenate([[NONE], *past])), NONE, earlier.events)
+        outcome = self.finder.step(block, entry.model, Earlier(own, earlier.developments))
+        found = keeping_edited(self.manifest.edits, earlier, _assigned(outcome))
+        memory = regrouped(outcome.memory, block.posts, _assigned(outcome), found)
+        self.run.put(entry, block, found, memory, was=stored.shown)
+        self._mark(entry, block, is_exact=True)
 
-    def _attach(self, block: Block, entry: Entry) -> None:
-        posts = block.posts
-        chance = np.random.default_rng(block.seed(0)).random(len(posts))
-        rows = np.flatnonzero(posts.late | (chance < CONTEXT_POSTS / len(posts)))
-        context = extracted(Block(block.key, posts.iloc[rows].reset_index(drop=True)), self.settings)
-        state = self._state(context, entry["model"])
-        earlier, late = _earlier(context), context.posts.late.to_numpy()
-        found = step(state, context, replace(earlier, late=late))
-
-        numbers, sizes = np.unique(found.events[late], return_counts=True)
-        alone = np.isin(found.events, numbers[(sizes < 2) & (numbers >= state.next_event)])
-        new_events = np.where(late & ~alone, found.events, NONE)
-        known_scores = posts.groupby("earlier").score.max()
-        new_scores = (
-            pd.Series(new_events).map(known_scores).fillna(pd.Series(found.scores)).where(new_events >= 0)
-        ).to_numpy()
-        new_developments = np.where(new_events >= 0, found.developments, NONE)
-
-        def with_late(stored: pd.Series, new: np.ndarray) -> np.ndarray:
-            values = stored.to_numpy(copy=True)
-            values[rows[late]] = new[late]
-            return values
-
-        outcome = Outcome(
-            with_late(posts.earlier, new_events),
-            with_late(posts.score, new_scores),
-            with_late(posts.earlier_development, new_developments),
-            _with_events(self.memories.of(entry), found.memory, np.setdiff1d(new_events, posts.earlier)),
-            found.next_event,
-        )
-        sighted = {
-            EVENT: sightings_of(context, new_events, new_scores, {}),
-            DEVELOPMENT: development_sightings(
-                context, new_developments, outcome.events[rows], new_scores, {}
-            ),
-        }
-        self._commit(block, entry, outcome, sighted)
-
-    def _state(self, block: Block, model: int) -> State:
-        past, used = self.memories.before(block), partial(used_ordinals, self.writer)
-        return State(self.model(model), past, self.manifest["next_event"], self.manifest["granularity"], used)
-
-    def model(self, number: int) -> Model:
-        if number not in self.models:
-            self.models[number] = Model.of_run(self.writer, number, self.encoder)
-        return self.models[number]
-
-    def _commit(
-        self, block: Block, entry: Entry, outcome: Outcome, sighted: Sighted, *, replacing: bool = False
-    ) -> None:
-        writer, part = self.writer, entry["part"]
-        assignments = assignments_of(block, outcome.events, outcome.scores, outcome.developments)
-        writer.put(part_name(POSTS, part), bare(block.posts))
-        writer.put(part_name(ASSIGNMENTS, part), assignments)
-        writer.put(memory_name(part), outcome.memory.to_arrays())
-        self.memories.changed(entry)
-        start = hours_of(block.posts).min()
-        entry = entry | entry_for(
-            block,
-            part,
-            outcome.memory,
-            start_hours=None if np.isnan(start) else float(start),
-            undated=bool(block.posts.created_at.isna().any()),
-            trained_on=self.model(entry["model"]).was_trained_on(block.posts),
-        )
-        touched = put_sightings(writer, entry, sighted, replacing=replacing)
-        for level in LEVELS:
-            entry[level.parts] = sorted({*entry.get(level.parts, []), *touched[level]})
-            self.manifest[level.parts] = sorted({0, *self.manifest[level.parts], *touched[level]})
-        others = [other for other in self.manifest["blocks"] if other["key"] != block.key]
-        self.added.append(block.key)
-        self.manifest |= put_counters(writer, outcome.developments) | {
-            "blocks": sorted([*others, entry], key=lambda each: key_order(each["key"])),
-            "last_added": self.added,
-            "next_event": outcome.next_event,
-        }
-        writer.commit(self.manifest)
+    def _mark(self, entry: Entry, block: Block, *, is_exact: bool) -> None:
+        """A block is provisional if it was not clustered whole, or if an earlier one has changed since."""
+        at, blocks = self.manifest.place_of(entry.key), self.manifest.blocks
+        if is_exact:
+            entry.trained_on = self.finder.model(entry.model).was_trained_on(block.posts)
+        if (self.live and self._is_open(entry, [])) or entry.provisional:
+            for later in blocks[at + 1 :]:
+                later.provisional = True
+        is_exact &= not (self.live and entry.end_hours is None)  # It stays open for more posts without times.
+        entry.provisional = not is_exact or any(other.provisional and other.posts for other in blocks[:at])
 
 
-def _earlier(block: Block) -> Earlier:
-    return Earlier(block.posts.earlier.to_numpy(), block.posts.earlier_development.to_numpy())
-
-
-def _sighted(
-    block: Block, outcome: Outcome, gone_events: dict[int, int], gone_developments: dict[int, int]
-) -> Sighted:
-    return {
-        EVENT: sightings_of(block, outcome.events, outcome.scores, gone_events),
-        DEVELOPMENT: development_sightings(
-            block, outcome.developments, outcome.events, outcome.scores, gone_developments
-        ),
-    }
-
-
-def _with_events(memory: Memory, other: Memory, events: np.ndarray) -> Memory:
-    """`memory`, with the groups that `other` has for `events`."""
-    rows = np.flatnonzero(np.isin(other.events, events))
-    if not len(rows) or not other.groups:
-        return memory
-    groups = Groups.concat([*([memory.groups] if memory.groups else []), other.groups.take(rows)])
-    numbers, labels = (
-        np.append(memory.events, other.events[rows]),
-        np.append(memory.labels, other.labels[rows]),
-    )
-    return replace(memory, groups=groups, events=numbers, labels=labels)
+def _assigned(outcome: Outcome) -> Assigned:
+    return Assigned(outcome.events, outcome.scores, outcome.developments)

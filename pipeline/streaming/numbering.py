@@ -23,6 +23,7 @@ class Earlier:
     events: np.ndarray
     developments: np.ndarray
     late: np.ndarray | None = None  # In a settled block, marks the new posts. The others are final.
+    provisional: bool = False  # Unless the block is live. A few old posts must not hide a new development.
 
 
 def inherit(numbers: np.ndarray, members: np.ndarray, earlier: np.ndarray) -> np.ndarray:
@@ -53,11 +54,12 @@ def number_developments(
     if earlier is not None:
         # An id names its event, so it cannot follow its posts into another.
         stayed = event_of(earlier.developments) == events
-        if earlier.late is None:
+        if earlier.late is None or earlier.provisional:
             numbers = inherit(numbers, np.where(stayed, members, NONE), earlier.developments)
         else:
             final = commonest(members, np.where(stayed, earlier.developments, NONE), len(homes), NONE)
             numbers = np.where(final != NONE, final, numbers)
+        if earlier.late is not None:
             wanted = np.bincount(members[inside], earlier.late[inside]) >= MIN_LATE_POSTS
     order = _in_order_of_time(members[inside], times.iloc[inside])
     fresh = order[(wanted & (numbers == NONE))[order]]

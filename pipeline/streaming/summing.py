@@ -1,62 +1,75 @@
-"""Store one block's sightings, and sum again the parts of the events and developments that they touch."""
-
-from collections.abc import Mapping
+"""Gather changes to the sightings, and sum the parts of the events and developments that they touch."""
 
 import numpy as np
 import pandas as pd
 
 from hmg.blocks import key_order
-from hmg.models.members import leaders
 from hmg.pipeline.events.levels import EVENT, EVENTS_PER_PART, Level, event_of
-from hmg.pipeline.events.tables import events_of, no_sightings
-from hmg.pipeline.storage.memories import Entry
-from hmg.store import Store, Writer, part_name
-
-Sighted = Mapping[Level, pd.DataFrame | None]
+from hmg.pipeline.events.tables import events_of
+from hmg.pipeline.storage.manifest import Entry, Manifest
+from hmg.store import Writer, part_name
 
 
-def put_sightings(
-    writer: Writer, entry: Entry, sighted: Sighted, *, replacing: bool
-) -> dict[Level, set[int]]:
-    """Add to the sightings of the block of `entry`, or replace them. Returns the parts that took some.
+def parts_of(numbers: np.ndarray, level: Level) -> np.ndarray:
+    """Events are stored by number, and developments with their event, so that each lies in one part."""
+    return (numbers if level is EVENT else event_of(numbers)) // EVENTS_PER_PART
 
-    All that the block ever had has a sighting, if only an empty one, so no other part changes.
-    """
-    touched = {}
-    for level, sightings in sighted.items():
-        stored = writer.manifest.get(level.parts, [])
-        tables = {} if sightings is None else _by_part(sightings, level)
-        touched[level] = set(tables)
-        if not stored and 0 not in tables:  # pandas needs a part to open, if only an empty one.
-            tables[0] = no_sightings(sighted[EVENT], level)
-        for part, table in tables.items():
-            if part in stored:
-                kept = writer.table(part_name(level.sightings, part))
-                table = pd.concat([kept[kept.block != entry["key"]] if replacing else kept, table])
+
+class Sums:
+    """One level's sightings. However many blocks change a part, `put` sums and names it once."""
+
+    def __init__(self, store: Writer, manifest: Manifest, level: Level) -> None:
+        self.store, self.manifest, self.level = store, manifest, level
+        self.changed: dict[int, list[pd.DataFrame]] = {}
+        self.known: dict[int, np.ndarray] = {}  # The numbers that those parts had when stored.
+
+    def touch(self, part: int) -> list[pd.DataFrame]:
+        """The pieces of a part, which will be summed again."""
+        if part not in self.changed:
+            name = part_name(self.level.sightings, part)
+            self.changed[part] = [self.store.table(name)] if name in self.store.files else []
+            self.known[part] = np.concatenate(
+                [np.zeros(0, np.int64), *(each.number for each in self.changed[part])]
+            )
+            self.manifest.add_parts(self.level, [part])
+        return self.changed[part]
+
+    def touch_events(self, events: list[int]) -> None:
+        for part in {event // EVENTS_PER_PART for event in events} & {*self.manifest.parts(self.level)}:
+            self.touch(part)
+
+    def add(self, entry: Entry, sightings: pd.DataFrame) -> None:
+        for part, table in sightings.groupby(parts_of(sightings.number.to_numpy(), self.level)):
+            self.touch(int(part)).append(table)
+            entry.add_parts(self.level, [int(part)])
+
+    def remove(self, entry: Entry, numbers: np.ndarray) -> None:
+        """The block's sightings of these `numbers`."""
+        for part in np.intersect1d(parts_of(numbers, self.level), entry.parts(self.level)).tolist():
+            table = pd.concat(self.touch(part))
+            self.changed[part] = [table[(table.block != entry.key) | ~table.number.isin(numbers)]]
+
+    def emptied(self, entry: Entry) -> pd.Series:
+        """Each number that the block has had and has no more, with the one that took its posts."""
+        columns, found = ["number", "block", "posts", "merged_into"], [pd.Series(dtype="int64")]
+        for part in entry.parts(self.level):
+            name = part_name(self.level.sightings, part)
+            for table in self.changed.get(part) or [self.store.table(name, columns)]:
+                empty = table[(table.block == entry.key) & (table.posts == 0)]
+                found.append(pd.Series(self.level.numbers(empty.merged_into), empty.number.to_numpy()))
+        return pd.concat(found)
+
+    def put(self) -> list[str]:
+        """Stage the changed parts. Returns the ids that are new in them."""
+        level, names, new = self.level, self.manifest.names, []
+        for part, pieces in sorted(self.changed.items()):
+            table = pd.concat(pieces)
             order = {key: at for at, key in enumerate(sorted(table.block.unique().tolist(), key=key_order))}
             table = table.iloc[np.argsort(table.block.map(order).to_numpy(), kind="stable")]
-            table = table.reset_index(drop=True)
-            writer.put(part_name(level.sightings, part), table)
-            writer.put(part_name(level.table, part), events_of(table, level))
-    return touched
-
-
-def _by_part(sightings: pd.DataFrame, level: Level) -> dict[int, pd.DataFrame]:
-    """Events are stored by number, and developments with their event, so that each lies in one part."""
-    events = sightings.number.to_numpy() if level is EVENT else event_of(sightings.number.to_numpy())
-    return {int(part): table for part, table in sightings.groupby(events // EVENTS_PER_PART)}
-
-
-def gone_from(
-    store: Store, entry: Entry, level: Level, earlier: np.ndarray, now: np.ndarray
-) -> dict[int, int]:
-    """Each number that the block of `entry` has had and has no more, with the one that took its posts."""
-    present = np.unique(now)
-    moved = leaders(earlier, now).drop(present, errors="ignore").to_dict()
-    gone: dict[int, int] = {}
-    for part in entry[level.parts]:
-        seen = store.table(part_name(level.sightings, part), ["number", "block", "posts", "merged_into"])
-        seen = seen[(seen.block == entry["key"]) & (seen.posts == 0) & ~seen.number.isin(present)]
-        gone |= dict(zip(seen.number.tolist(), level.numbers(seen.merged_into).tolist()))
-    # Those that went earlier follow the ones that took them in.
-    return {old: moved.get(into, into) for old, into in gone.items()} | moved
+            summed = events_of(table := table.reset_index(drop=True), level)
+            summed["name"] = summed[level.name].map(names).astype("str").fillna(summed["name"])
+            self.store.put(part_name(level.sightings, part), table)
+            self.store.put(part_name(level.table, part), summed)
+            new += level.ids(np.setdiff1d(table.number[table.posts > 0], self.known[part])).tolist()
+        self.changed, self.known = {}, {}
+        return new
