@@ -18,7 +18,7 @@ from hmg.pipeline.events.levels import event_numbers
 from hmg.pipeline.presentation.result import Detection
 from hmg.pipeline.storage.run import Run, files_of
 from hmg.pipeline.writers.files import Location
-from hmg.store import MANIFEST, Store, Writer, reading, writing
+from hmg.store import MANIFEST, Store, Writer, writing
 
 
 class EventDetector(ClusterMixin, BaseEstimator):
@@ -59,6 +59,18 @@ class EventDetector(ClusterMixin, BaseEstimator):
         result = detect(_posts(X), self._folder.path, **self.get_params(deep=False), **options)
         self._keep(self._folder, result)
         return self
+
+    def predict(self, X: Any, **options: Any) -> np.ndarray:
+        """The number of the known event that each post belongs to, or -1. The run does not change.
+
+        This is what `partial_fit` would answer, with -1 for the events that it would open. So the posts of
+        one call are judged together.
+        """
+        run = self.run_
+        trial = _Folder(run)
+        found = detect(_posts(X), trial.path, **self.get_params(deep=False), **options)
+        numbers = event_numbers(found.assignments.event)
+        return np.where(numbers < run.store.manifest["next_event"], numbers, -1)
 
     def _keep(self, folder: "_Folder", result: Detection) -> None:
         self._folder: _Folder = folder
@@ -102,9 +114,8 @@ class EventDetector(ClusterMixin, BaseEstimator):
     @classmethod
     def load(cls, path: Location, *, encoder: nn.Module | None = None) -> Self:
         """Go on from a copy of a run. Until the next fit, `labels_` and `assignments_` cover all of it."""
-        run, folder = Run(path), _Folder()
-        with writing(folder.path, "run") as writer:
-            _copy(run.store, writer)
+        run = Run(path)
+        folder = _Folder(run)
         if Store(run.path, "run").commits != run.store.commits:
             raise StoreError(f"Posts were added to {path} while it was being read. Try again.")
         folder.stamps.add(_stamp(run.store))
@@ -117,12 +128,15 @@ class EventDetector(ClusterMixin, BaseEstimator):
 
 
 class _Folder:
-    """A private folder that is removed with its last reference."""
+    """A private folder that is removed with its last reference. It starts empty, or as a copy of `run`."""
 
-    def __init__(self) -> None:
+    def __init__(self, run: Run | None = None) -> None:
         self.path = Path(tempfile.mkdtemp(prefix="hmg-"))
         self.stamps: set[tuple[object, ...]] = set()  # Of the runs that this one was copied from or to.
         weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+        if run is not None:
+            with writing(self.path, "run") as writer:
+                _copy(run.store, writer)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("A fitted EventDetector cannot be pickled or copied. Use its save and load.")
@@ -150,8 +164,6 @@ def _stamp(store: Store) -> tuple[object, ...]:
 def _copy(source: Store, writer: Writer) -> None:
     names = files_of(source.manifest)
     for name in names:
-        with reading(source.path / name):
-            data: Any = source.file(name).read_bytes()
-        writer.put(name, data)
+        writer.put(name, source.content(name))
     stale = set(files_of(writer.manifest)) - set(names) if writer.manifest else set()
     writer.commit(source.manifest, sorted(stale), version=source.manifest["format"])
