@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
-from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.corpora import Places, scored_part
 from benchmarks.scores import scores_of
+from hmg.pipeline.evaluation import agreement, true_k_clusters
 from hmg.text.languages import stop_words
 from hmg.text.pretrained import sentence_vectors
 
@@ -23,7 +22,7 @@ ENCODERS = {
     "English": "sentence-transformers/all-MiniLM-L6-v2",
     "French": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
-COSINES = [0.005, 0.01, 0.015, 0.02, 0.03, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4]
+COSINES = np.geomspace(0.001, 0.7, 30).tolist()
 
 
 def without_links(texts: pd.Series) -> list[str]:
@@ -72,22 +71,28 @@ def _scored(name: str, corpus: str, posts: pd.DataFrame, cluster: Callable[..., 
     return scores_of(posts, pd.concat(parts)).assign(system=name, corpus=corpus, seed=0)
 
 
+def tuned_on_the_past(
+    labels: Sequence[pd.Series], trials: Sequence[Sequence[np.ndarray]]
+) -> list[np.ndarray]:
+    """Of each block's `trials`, that of the setting with the best mean ARI on all the blocks before it."""
+    totals, chosen = np.zeros(len(trials[0])), []
+    for truth, results in zip(labels, trials):
+        chosen.append(results[totals.argmax()])
+        totals += [agreement(truth, found, ["ari"])["ari"] for found in results]
+    return chosen
+
+
 def by_words(places: Places, name: str, corpus: str) -> Iterator[pd.DataFrame]:
-    """The threshold is the best one on the initial blocks."""
+    """The threshold learns from every earlier block's labels, as hmg does."""
     method = {LINKAGE: linkage, FIRST_STORY: first_story}[name]
     posts, lang = places.posts(corpus).sort_values("created_at"), corpus[:2].lower()
-    later = scored_part(posts, corpus)
-
-    def cluster(part: pd.DataFrame, cosines: Sequence[float]) -> list[np.ndarray]:
-        earlier = posts.text[posts.block < part.block.iloc[0]]
-        return method(without_links(part.text), cosines, lang, without_links(earlier))
-
+    blocks = dict(list(posts.groupby("block")))
     trials = [
-        [adjusted_rand_score(part.event, found) for found in cluster(part, COSINES)]
-        for _, part in posts.drop(later.index).groupby("block")
+        method(without_links(part.text), COSINES, lang, without_links(posts.text[posts.block < block]))
+        for block, part in blocks.items()
     ]
-    best = [COSINES[np.mean(trials, axis=0).argmax()]]
-    yield _scored(name, corpus, later, lambda part: cluster(part, best)[0])
+    found = dict(zip(blocks, tuned_on_the_past([part.event for part in blocks.values()], trials)))
+    yield _scored(name, corpus, scored_part(posts, corpus), lambda part: found[part.block.iloc[0]])
 
 
 def by_embeddings(places: Places, corpus: str) -> Iterator[pd.DataFrame]:
@@ -97,7 +102,7 @@ def by_embeddings(places: Places, corpus: str) -> Iterator[pd.DataFrame]:
     vectors = sentence_vectors(without_links(posts.text), ENCODERS[corpus])
 
     def kmeans(part: pd.DataFrame) -> np.ndarray:
-        return KMeans(part.event.nunique(), n_init=10, random_state=0).fit_predict(vectors[part.index])
+        return true_k_clusters(vectors[part.index], part.event, 0)
 
     def topics(part: pd.DataFrame) -> np.ndarray:
         return BERTopic().fit_transform(without_links(part.text), vectors[part.index])[0]

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import pandas as pd
 from torch import Tensor
 
 import hmg
+from benchmarks.baselines import ENCODERS
 from benchmarks.corpora import INITIAL_BLOCKS, Places, scored_part
 from benchmarks.scores import MEAN, scores_of
 from benchmarks.synthetic import synthetic_posts
@@ -33,37 +34,35 @@ class System:
     config: dict[str, Any] = field(default_factory=dict)
     window: int | None = None
     attention: bool = True
-    spacy: bool = False  # For English only.
+    vectors: str | None = None  # "spacy_model", which is for English only, or "text_encoder".
     true_k: bool = False
-    last_block: int = 99
 
 
 def _paper(
-    *, window: int | None = None, attention: bool = True, spacy: bool = True, **trainer: Any
+    *, window: int | None = None, attention: bool = True, vectors: str | None = "spacy_model", **trainer: Any
 ) -> System:
-    return System("paper", {"trainer": trainer}, window, attention, spacy, true_k=True)
-
-
-def _short(**options: Any) -> System:
-    return replace(_paper(**options), last_block=11)
+    return System("paper", {"trainer": trainer}, window, attention, vectors, true_k=True)
 
 
 TRIPLET_ONLY = {"affinity_weight": 0.0, "alignment_weight": 0.0}
 NO_SPACY = "paper without the spaCy model"
+WITH_ENCODER = "paper with a text encoder"
+UNTRAINED = "paper with its encoder untrained"
 KPGNN = "triplet-only GAT (KPGNN's design)"
 PAPER_ABLATIONS = {
-    "the preset": _short(),
-    "no affinity": _short(affinity_weight=0.0),
-    "no alignment": _short(alignment_weight=0.0),
-    "no attention": _short(attention=False),
-    "window 6": _short(window=6),
-    **{f"sigma {sigma}": _short(sigma=sigma) for sigma in (0.1, 10)},
-    "batch 250": _short(batch_posts=250),
+    "no affinity": _paper(affinity_weight=0.0),
+    "no alignment": _paper(alignment_weight=0.0),
+    "no attention": _paper(attention=False),
+    "window 6": _paper(window=6),
+    **{f"sigma {sigma}": _paper(sigma=sigma) for sigma in (0.1, 10)},
+    "batch 250": _paper(batch_posts=250),
 }
 SYSTEMS = {
     "default": System(true_k=True),
     "paper": _paper(),
-    NO_SPACY: _paper(spacy=False),
+    NO_SPACY: _paper(vectors=None),
+    WITH_ENCODER: _paper(vectors="text_encoder"),
+    UNTRAINED: _paper(epochs=1, learning_rate=0.0),
     "similarity": System("similarity"),
     KPGNN: _paper(attention=False, **TRIPLET_ONLY),
     **PAPER_ABLATIONS,
@@ -73,12 +72,7 @@ MET_UNSEEN = {"English": ["French", "headlines"], "French": ["English"], "chatte
 
 def training(places: Places, name: str, corpus: str, seed: int) -> Iterator[pd.DataFrame]:
     system, labelled = SYSTEMS[name], scored_part(places.posts(corpus), corpus)
-    labelled = labelled[labelled.block <= system.last_block]
-    source = (
-        spacy_corpus(places, system.last_block)
-        if system.spacy and corpus == "English"
-        else places.file(corpus)
-    )
+    source = source_of(places, name, corpus)
     folder = places.work / "trainings" / f"{name}, {corpus}, {seed}"
     predictions, embeddings = folder / "predictions.parquet", folder / "embeddings.parquet"
     folder.mkdir(parents=True, exist_ok=True)
@@ -108,11 +102,15 @@ def training(places: Places, name: str, corpus: str, seed: int) -> Iterator[pd.D
         yield table.assign(system=f"trained on {corpus}", corpus=other, seed=seed)
 
 
-def spacy_corpus(places: Places, last_block: int) -> Path:
-    folder = places.work / f"spacy to block {last_block}"
+def source_of(places: Places, name: str, corpus: str) -> Path:
+    """The corpus's file, or a folder that holds it with the pretrained vectors that the system needs."""
+    option = SYSTEMS[name].vectors
+    if option is None or (option == "spacy_model" and corpus != "English"):
+        return places.file(corpus)
+    folder = places.work / f"{corpus} with {option}"
     if not (folder / "manifest.json").exists():
-        posts = places.posts("English").query("block <= @last_block")
-        hmg.preprocess(posts, folder, spacy_model=places.spacy_model)
+        model = places.spacy_model if option == "spacy_model" else ENCODERS[corpus]
+        hmg.preprocess(places.file(corpus), folder, **{option: model})
     return folder
 
 

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import torch
 from scipy import sparse
-from sklearn.cluster import KMeans
 from sklearn.decomposition import TruncatedSVD
 from sklearn.preprocessing import normalize, scale
 from torch import Tensor, nn
@@ -18,7 +17,7 @@ from hmg.backend import DGLGraph, dgl
 from hmg.models.losses import AffinityLoss, AlignmentLoss, TripletLoss
 from hmg.models.paper_encoder import RelationGAT
 from hmg.models.trainer import seeded
-from hmg.pipeline.evaluation import METRICS
+from hmg.pipeline.evaluation import agreement, true_k_clusters
 
 GRAPHS = {
     "Cora": "cora",
@@ -82,6 +81,5 @@ def compare(places: Places, name: str, seed: int) -> Iterator[pd.DataFrame]:
         embeddings = gat(graph, features)[test].detach().numpy()
         if loss_name not in OWN_LOSSES:  # The library's losses compare directions.
             embeddings = normalize(embeddings)
-        found = KMeans(classes, n_init=10, random_state=seed).fit_predict(embeddings)
-        row = {metric: score(labels[test], found) for metric, score in METRICS.items()}
+        row = agreement(labels[test], true_k_clusters(embeddings, labels[test], seed))
         yield pd.DataFrame([row | {"system": loss_name, "corpus": name, "seed": seed, "block": MEAN}])

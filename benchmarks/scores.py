@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from hmg.pipeline.evaluation import METRICS
+from hmg.pipeline.evaluation import agreement
 from hmg.posts import NO_EVENT
 
 MEAN = -1  # In the block column, marks the row for the whole stream.
@@ -14,14 +14,16 @@ def scores_of(labelled: pd.DataFrame, assignments: pd.DataFrame) -> pd.DataFrame
     found = labelled.id.map(assignments.set_index("id").event.astype("str"))
     posts = labelled[["block", "event"]].assign(found=found.fillna("post " + labelled.id))
     on_topic = posts[posts.event != NO_EVENT]
-    table = pd.DataFrame({block: _agreement(part) for block, part in on_topic.groupby("block")}).T
+    table = pd.DataFrame(
+        {block: agreement(part.event, part.found) for block, part in on_topic.groupby("block")}
+    ).T
 
     reported, true = _summaries(posts, "found", "event"), _summaries(on_topic, "event", "found")
     real = reported[(reported.share > 0.5) & (reported.leader != NO_EVENT)]
     hits = pd.MultiIndex.from_frame(real[["block", "leader"]]).unique()
     large = true[true.posts >= TRUE_POSTS]
     whole = table.mean().to_dict() | {
-        "stream_ari": _agreement(on_topic)["ari"],
+        "stream_ari": agreement(on_topic.event, on_topic.found, ["ari"])["ari"],
         "event_precision": len(hits) / max(len(reported), 1),
         "event_recall": pd.MultiIndex.from_frame(large[["block", "key"]]).isin(hits).mean(),
         "post_precision": 1 - reported.chatter.sum() / max(reported.posts.sum(), 1),
@@ -29,11 +31,6 @@ def scores_of(labelled: pd.DataFrame, assignments: pd.DataFrame) -> pd.DataFrame
         "link_precision": _carried_over(reported),
     }
     return pd.concat([table, pd.DataFrame(whole, index=[MEAN])]).reset_index(names="block")
-
-
-def _agreement(posts: pd.DataFrame) -> dict[str, float]:
-    truth, found = (pd.factorize(posts[column])[0] for column in ("event", "found"))
-    return {name: metric(truth, found) for name, metric in METRICS.items()}
 
 
 def _summaries(posts: pd.DataFrame, key: str, other: str) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Score a run, a predictions file or embeddings against labels."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,20 @@ METRICS = {
     "ami": metrics.adjusted_mutual_info_score,
     "ari": metrics.adjusted_rand_score,
 }
+
+
+def agreement(
+    truth: pd.Series | np.ndarray, found: pd.Series | np.ndarray, names: Iterable[str] = tuple(METRICS)
+) -> dict[str, float]:
+    """The METRICS of these `names`. A post whose `found` event is null is a cluster of one."""
+    clusters = pd.factorize(found)[0]
+    clusters = np.where(clusters < 0, len(clusters) + np.arange(len(clusters)), clusters)
+    return {name: METRICS[name](pd.factorize(truth)[0], clusters) for name in names}
+
+
+def true_k_clusters(embeddings: np.ndarray, truth: pd.Series | np.ndarray, seed: int) -> np.ndarray:
+    """By k-means, told the true number of events."""
+    return KMeans(len(pd.unique(truth)), n_init=10, random_state=seed).fit_predict(embeddings)
 
 
 @dataclass(frozen=True)
@@ -78,14 +93,8 @@ def evaluate(found: pd.DataFrame | Location, labels: pd.DataFrame | Location, *,
         )
     oracle, rows = "event" not in table, {}
     for key, part in table.groupby("block"):
-        if oracle:
-            clusters = KMeans(part.truth.nunique(), n_init=10, random_state=seed).fit_predict(
-                vectors_of(part.embedding)
-            )
-        else:
-            clusters = pd.factorize(part.event)[0]
-            clusters = np.where(clusters < 0, len(part) + np.arange(len(part)), clusters)
-        scores = {name: metric(pd.factorize(part.truth)[0], clusters) for name, metric in METRICS.items()}
+        clusters = true_k_clusters(vectors_of(part.embedding), part.truth, seed) if oracle else part.event
+        scores = agreement(part.truth, clusters)
         rows[key] = {"posts": len(part), **scores, "trained_on": str(key) in map(str, trained)}
     blocks = (
         pd.DataFrame.from_dict(rows, orient="index").loc[sorted(rows, key=key_order)].rename_axis("block")

@@ -12,18 +12,19 @@ from torch import nn
 from hmg.blocks import split_blocks
 from hmg.errors import InputError, StoreError
 from hmg.labels import LabelNumbers
+from hmg.models.detectors.presets import PRESETS
 from hmg.pipeline.corrections import corrected
+from hmg.pipeline.editing import edited_run
 from hmg.pipeline.schedule import Job, count_initial, follow
 from hmg.pipeline.sources import Inputs, Source
 from hmg.pipeline.storage.model import Model, load_model
 from hmg.pipeline.storage.run import Run
-from hmg.pipeline.storage.settings import PRETRAINED, Settings, given_settings, preset_settings
+from hmg.pipeline.storage.settings import PRETRAINED, Settings, given_settings
 from hmg.pipeline.streaming.jobs import digest
 from hmg.pipeline.writers.files import Location
 from hmg.pipeline.writers.predictions import check_export, export
 from hmg.store import part_name, writing
 
-WINDOWS = {"default": 1, "paper": 3, "similarity": 1}
 CHECKPOINT = ".checkpoint"
 
 
@@ -55,12 +56,12 @@ def train(
     settings, `encoder` replaces its encoder, and `options` are the fields of `Settings`.
     After an interruption, the same call goes on from the last whole block.
 
-    `inputs` are labelled posts, or corrected blocks from `export_block`. Those take their posts and settings
-    from their run, or from `run` if it has moved, and by default go on from its model.
+    `inputs` are labelled posts, an edited run, or corrected blocks from `export_block`. The last two take their
+    posts and settings from their run, or from `run` if it has moved, and by default go on from its model.
     """
     base: Location | Run | None = model
     given = given_settings(options)
-    if found := corrected(inputs, run, encoding):
+    if found := edited_run(inputs) or corrected(inputs, run, encoding):
         if labels is not None:
             raise InputError("A corrected block has its own labels. Leave out --labels.")
         (inputs, home), columns = found, None
@@ -74,19 +75,19 @@ def train(
     check_export(list(exports.values()), overwrite=overwrite)
     with writing(path, "model") as writer:
         start = _starting_model(base, preset, dict(config or {}), seed, encoder)
-        settings = Settings(**start.pretrained | preset_settings(start.preset) | source.settings(given))
+        settings = Settings(**start.settings | source.settings(given))
         posts = source.read(settings, labels=True)
         source.refuse_empty(posts)
         blocks, numbers = list(split_blocks(posts, settings)), LabelNumbers(start.labels_seen)
         truth = [numbers(block.posts.event) for block in blocks]
-        window = WINDOWS[start.preset] if window is None else window
+        window = PRESETS[start.preset].window if window is None else window
         initial = count_initial(truth, initial_blocks, start.detector.is_trained, predicting=bool(exports))
         if window < 1 or seed < 0:
             raise InputError(
                 f"The window must be at least 1 and the seed at least 0, not {window} and {seed}."
             )
-        if embeddings and start.preset == "similarity":
-            raise InputError("The similarity preset makes no embeddings. Leave out --embeddings.")
+        if embeddings and not PRESETS[start.preset].has_embeddings:
+            raise InputError(f"The {start.preset} preset makes no embeddings. Leave out --embeddings.")
         start.check_sizes(blocks)
         job = Job(blocks, truth, settings, initial, window, seed, bool(embeddings))
 

@@ -12,13 +12,8 @@ from torch import nn
 
 from hmg.blocks import Block
 from hmg.errors import InputError, StoreError
-from hmg.models.dense_linkage import check_size
 from hmg.models.detectors.contract import Detector
-from hmg.models.detectors.default.config import DetectorConfig
-from hmg.models.detectors.default.detector import GraphDetector
-from hmg.models.detectors.paper import PaperConfig, PaperDetector
-from hmg.models.detectors.similarity import SimilarityDetector
-from hmg.models.sampling import SimilarityConfig
+from hmg.models.detectors.presets import PRESETS
 from hmg.models.state import Arrays, prefixed, under
 from hmg.pipeline.storage.model_migration import predates_tree, with_tree
 from hmg.pipeline.storage.run import model_name
@@ -29,11 +24,6 @@ from hmg.store import Store, Writer, reading
 SHIPPED = "default"  # In place of a path, names the model that comes with the package.
 SHIPPED_PATH = Path(__file__).parent / "default_model"
 WEIGHTS = "weights.safetensors"
-PRESETS: dict[str, tuple[Any, Any]] = {
-    "default": (GraphDetector, DetectorConfig),
-    "paper": (PaperDetector, PaperConfig),
-    "similarity": (SimilarityDetector, SimilarityConfig),
-}
 SKETCH_POSTS = 64
 TRAINED_SHARE = 0.1
 
@@ -55,16 +45,27 @@ class Model:
     ) -> "Model":
         if preset not in PRESETS:
             raise InputError(f"There is no preset {preset!r}. Choose from {', '.join(PRESETS)}.")
-        detector, defaults = PRESETS[preset]
-        name = None if encoder is None else type(encoder).__name__
-        return cls(
-            preset, detector(with_values(defaults(), config), seed=seed, encoder=encoder), encoder_class=name
+        detector = PRESETS[preset].detector(
+            with_values(PRESETS[preset].config(), config), seed=seed, encoder=encoder
         )
+        return cls(preset, detector, encoder_class=None if encoder is None else type(encoder).__name__)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """How posts must be extracted for this model."""
+        return self.pretrained | {"terms": PRESETS[self.preset].terms}
 
     def check_sizes(self, blocks: Sequence[Block]) -> None:
         """Refuse blocks that are too large for the preset, before any work is done."""
-        if self.preset == "paper":
-            check_size(max((len(block.posts) for block in blocks), default=0))
+        largest, limit = (
+            max((len(block.posts) for block in blocks), default=0),
+            PRESETS[self.preset].max_posts,
+        )
+        if largest > limit:
+            raise InputError(
+                f"A block has {largest:,} posts, and the {self.preset} preset is limited to {limit:,}. "
+                "Use shorter blocks, or the default preset."
+            )
 
     def record(self, posts: pd.DataFrame) -> None:
         """Note that the labelled ones of a block's `posts` were trained on."""
