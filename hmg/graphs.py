@@ -1,99 +1,99 @@
-"""The reusable builder: a DGL heterograph for each time block of any table of posts."""
+"""The reusable builder: a DGL heterograph for each time block of any posts that `detect` can read."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields
-from pathlib import Path
+from dataclasses import fields, replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import torch
 
 from hmg.arrays.lists import vectors_of
-from hmg.backend import DGLGraph
-from hmg.blocks import Block, BlockConfig, Key, split_blocks
-from hmg.cleaning.columns import name_columns
-from hmg.corpus import Corpus
+from hmg.block_graph import BlockGraph
+from hmg.blocks import Block, split_blocks
+from hmg.cleaning.columns import COLUMNS, name_columns
 from hmg.errors import InputError
-from hmg.heterograph import heterograph
+from hmg.heterograph import GraphBuilder
 from hmg.labels import LabelNumbers
-from hmg.posts import clean_posts
-from hmg.relations import GraphConfig, find_edges, relation_terms, weighted_terms
-from hmg.terms import HISTORY_BLOCKS, TermCounts, counts_of, hashed_features
-from hmg.text.extraction import ExtractionConfig, extract
+from hmg.own_terms import as_terms, holds_terms
+from hmg.pipeline.sources import Inputs, Source
+from hmg.pipeline.storage.settings import Settings, given_settings
+from hmg.pipeline.writers.files import Location
+from hmg.relations import GraphConfig
+from hmg.terms import HISTORY_BLOCKS, TermCounts
+from hmg.text.extraction import TERM_COLUMNS, extract
 
 
-@dataclass(frozen=True)
-class BlockGraph:
-    """Node `i` of `graph` is row `i` of `posts`."""
-
-    key: Key
-    graph: DGLGraph
-    posts: pd.DataFrame
-
-    @property
-    def ids(self) -> np.ndarray:
-        return self.posts.id.to_numpy()
-
-
-def build_graphs(posts: pd.DataFrame | str | Path, **options: Any) -> list[BlockGraph]:
+def build_graphs(posts: Inputs, **options: Any) -> list[BlockGraph]:
     """All the graphs of `iter_graphs` at once."""
     return list(iter_graphs(posts, **options))
 
 
 def iter_graphs(
-    posts: pd.DataFrame | str | Path,
+    posts: Inputs,
     *,
     relations: Mapping[str, str] | None = None,
     features: str | None = None,
+    labels: pd.DataFrame | Location | None = None,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    date_order: str | None = None,
+    include_private: bool = False,
     **options: Any,
 ) -> Iterator[BlockGraph]:
-    """Yield a graph per block of a DataFrame or a corpus folder, oldest first.
+    """Yield a graph per block of a DataFrame, of files or of a corpus folder, oldest first.
 
-    `relations` adds a relation for each {name: list column}. `features` names a column of vectors to use
-    as text features. The list columns `words`, `entities`, `hashtags` and `mentions` are used as they are
-    if present. `options` are the fields of `BlockConfig`, `ExtractionConfig` and `GraphConfig`.
+    `relations` adds a relation for each {name: column}. `features` names a column of vectors to use as text
+    features. The columns `words`, `entities`, `hashtags` and `mentions` replace the extracted terms if
+    present. `options` are the fields of `Settings` and `GraphConfig`.
     """
-    given = {
-        kind: {field.name: options.pop(field.name) for field in fields(kind) if field.name in options}
-        for kind in (BlockConfig, ExtractionConfig, GraphConfig)
-    }
-    if options:
-        raise InputError(f"build_graphs has no option {min(options)!r}. See docs/graphs.md for its options.")
-    config, corpus = GraphConfig(**given[GraphConfig]), None
-    if isinstance(posts, str | Path):
-        if given[BlockConfig] or given[ExtractionConfig]:
-            raise InputError("A corpus is already cut and extracted. Give those options to `hmg preprocess`.")
-        corpus = Corpus(Path(posts))
-        blocks = corpus.blocks()
-    else:
-        blocks = _extracted(
-            posts, BlockConfig(**given[BlockConfig]), ExtractionConfig(**given[ExtractionConfig])
-        )
+    shape = {field.name: options.pop(field.name) for field in fields(GraphConfig) if field.name in options}
+    if unknown := options.keys() - {field.name for field in fields(Settings)}:
+        raise InputError(f"build_graphs has no option {min(unknown)!r}. See docs/graphs.md for its options.")
+    if (
+        isinstance(posts, pd.DataFrame)
+        and "words" in posts
+        and "text" not in name_columns(posts, columns=columns)
+    ):
+        posts = posts.assign(text="")
+    source = Source(
+        posts,
+        columns=columns,
+        encoding=encoding,
+        date_order=date_order,
+        labels=labels,
+        include_private=include_private,
+    )
+    config, corpus = GraphConfig(**shape), source.corpus
+    settings = Settings(**(corpus.settings if corpus else {}) | source.settings(given_settings(options)))
+    if corpus and (labels is not None or settings != Settings(**corpus.settings)):
+        corpus = None  # It must be read again like any other input.
+    blocks = corpus.blocks() if corpus else _extracted(source, settings, relations or {})
 
     history: list[dict[str, TermCounts]] = []
     numbers = LabelNumbers()
     for number, block in enumerate(blocks):
-        terms = relation_terms(block.posts, relations)
-        weighted = weighted_terms(terms, history, config)
-        history = [*history, counts_of(terms)][-HISTORY_BLOCKS:]
+        builder = GraphBuilder.by_tf_idf(block.posts, history, config, relations)
+        history = [*history, builder.counts][-HISTORY_BLOCKS:]
         if corpus and corpus.graph == config and not relations:
-            edges = corpus.edges(number, len(block.posts))
-        else:
-            edges = find_edges(weighted, config)
+            builder = replace(builder, stored_edges=corpus.edges(number, len(block.posts)))
         if features and features not in block.posts:
             raise InputError(f"There is no column {features!r} to take features from.")
-        if features or "vector" in block.posts:
-            text = vectors_of(block.posts[features or "vector"])
-        else:
-            text = hashed_features(weighted["word"], config.text_width)
-        graph = heterograph(edges, text, block.posts)
+        vectors = block.posts.get(features or "vector")
+        graph = builder.graph(builder.hashed_text() if vectors is None else vectors_of(vectors))
         graph.ndata["label"] = torch.from_numpy(numbers(block.posts.event))
         yield BlockGraph(block.key, graph, block.posts)
 
 
-def _extracted(posts: pd.DataFrame, blocks: BlockConfig, extraction: ExtractionConfig) -> Iterator[Block]:
-    if isinstance(posts, pd.DataFrame) and "words" in posts and "text" not in name_columns(posts):
-        posts = posts.assign(text="")
-    for block in split_blocks(clean_posts(posts, timezone=blocks.timezone), blocks):
-        yield Block(block.key, extract(block.posts, extraction))
+def _extracted(source: Source, settings: Settings, relations: Mapping[str, str]) -> Iterator[Block]:
+    posts = source.read(settings, labels=True)
+    if source.frame is not None and source.rows is not None:
+        own = source.frame.set_axis(source.rows.id).loc[lambda rows: ~rows.index.duplicated(keep="last")]
+        posts = posts.join(own.drop(columns=[*COLUMNS], errors="ignore"), on="id")
+    if not source.corpus:
+        posts = posts.drop(
+            columns=[name for name in TERM_COLUMNS if name in posts and not holds_terms(posts[name])]
+        )
+        listed = [name for name in {*TERM_COLUMNS, *relations.values()} - {*COLUMNS} if name in posts]
+        posts = posts.assign(**{name: as_terms(posts[name]) for name in listed})
+    for block in split_blocks(posts, settings):
+        yield Block(block.key, extract(block.posts, settings))

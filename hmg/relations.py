@@ -24,6 +24,7 @@ from hmg.terms import (
 TERM_RELATIONS = ("entity", "word", "user")
 COMBINED = "combined"
 MAX_EXACT_PAIRS = 200_000_000
+Edges = dict[str, sparse.csr_array]  # Per relation, a (target, source) matrix of weights.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,8 +77,8 @@ def weighted_terms(terms: Mapping[str, Terms], history: History, config: GraphCo
     }
 
 
-def find_edges(weighted: Mapping[str, Terms], config: GraphConfig) -> dict[str, sparse.csr_array]:
-    """Per relation, a (target, source) matrix of the cosines between posts that share a term."""
+def find_edges(weighted: Mapping[str, Terms], config: GraphConfig) -> Edges:
+    """The cosines between posts that share a term."""
     edges = {}
     for name, terms in weighted.items():
         posts_with = TermCounts.of(terms).counts

@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from scipy import sparse
 
 from hmg.blocks import split_blocks
 from hmg.corpus import Corpus, commit_corpus, put_block
 from hmg.errors import StoreError
+from hmg.heterograph import GraphBuilder
 from hmg.pipeline.sources import Inputs, Source
 from hmg.pipeline.storage.settings import Settings, given_settings
 from hmg.pipeline.streaming.jobs import digest, progress
 from hmg.pipeline.streaming.workers import Work, workers_at
 from hmg.pipeline.writers.files import Location
-from hmg.relations import GraphConfig, find_edges, relation_terms, weighted_terms
+from hmg.relations import Edges, GraphConfig, relation_terms
 from hmg.store import writing
 from hmg.terms import History, TermCounts, counts_of
 
@@ -60,5 +60,5 @@ def _counts(posts: pd.DataFrame) -> dict[str, TermCounts]:
     return counts_of(relation_terms(posts))
 
 
-def _edges(posts: pd.DataFrame, history: History, config: GraphConfig) -> dict[str, sparse.csr_array]:
-    return find_edges(weighted_terms(relation_terms(posts), history, config), config)
+def _edges(posts: pd.DataFrame, history: History, config: GraphConfig) -> Edges:
+    return GraphBuilder.by_tf_idf(posts, history, config).edges

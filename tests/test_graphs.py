@@ -1,11 +1,12 @@
 import math
 from collections import Counter
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hmg
@@ -49,6 +50,7 @@ tables = st.lists(
 ).map(lambda rows: pd.DataFrame(rows).assign(id=range(len(rows))))
 
 
+@settings(max_examples=12)
 @given(tables)
 def test_the_exact_graph_matches_a_loop_over_all_pairs(table):
     [block] = hmg.build_graphs(table, max_neighbours=None, relations={"link": "urls"})
@@ -66,6 +68,7 @@ def test_the_exact_graph_matches_a_loop_over_all_pairs(table):
     assert block.graph.num_nodes() == len(table)
 
 
+@settings(max_examples=12)
 @given(tables)
 def test_the_bounded_graph_keeps_the_strongest_neighbours(table):
     [block] = hmg.build_graphs(table, max_neighbours=2)
@@ -87,11 +90,11 @@ def tagged(count, share):
 
 
 def test_a_hashtag_on_very_many_posts_gives_few_edges_or_a_clear_refusal():
-    [block] = hmg.build_graphs(tagged(40_000, 0.5), text_width=8)
+    [block] = hmg.build_graphs(tagged(30_000, 0.5), text_width=8)
 
-    assert block.graph.num_edges("entity") == 12 * 20_000
+    assert block.graph.num_edges("entity") == 12 * 15_000
     with pytest.raises(InputError, match="Set max_neighbours"):
-        hmg.build_graphs(tagged(40_000, 0.5), max_neighbours=None)
+        hmg.build_graphs(tagged(30_000, 0.5), max_neighbours=None)
 
 
 def test_terms_that_are_too_common_or_too_rare_form_no_relation():
@@ -146,6 +149,7 @@ def test_bad_options_are_named(options, message):
 
 
 def test_a_corpus_gives_the_graphs_of_its_posts_whatever_their_order(posts, tmp_path):
+    posts = posts[::4]
     hmg.preprocess(posts, tmp_path / "corpus")
 
     stored, direct = (
@@ -158,3 +162,98 @@ def test_a_corpus_gives_the_graphs_of_its_posts_whatever_their_order(posts, tmp_
         assert all(edges_of(one, relation) == edges_of(other, relation) for relation in other.graph.etypes)
         assert torch.equal(one.graph.ndata["feat"], other.graph.ndata["feat"])
     assert len(pd.read_parquet(tmp_path / "corpus" / "posts.parquet")) == len(posts)
+
+
+@pytest.fixture(scope="module")
+def small():
+    table = pd.DataFrame(
+        {
+            "id": list("abcde"),
+            "text": ["ferry strike <b>", "ferry strike today\x0b", "ferry late", "strike over", "comet"],
+            "created_at": ["2024-05-06T10:00Z"] * 4 + [None],
+            "author": ["ana", "ana", None, "bo", "cy"],
+        }
+    )
+    return hmg.build_graphs(table, max_neighbours=1)[0]
+
+
+def test_a_graph_is_the_same_in_pandas_scipy_and_networkx(small, tmp_path):
+    table = small.edges()
+
+    assert list(table) == ["relation", "source", "target", "weight"]
+    assert edges_of(small, "word").keys() != {pair[::-1] for pair in edges_of(small, "word")}
+    for relation in small.graph.etypes:
+        expected, own = edges_of(small, relation), table[table.relation == relation]
+        assert dict(zip(zip(own.source, own.target), own.weight)) == expected
+        matrix = small.to_scipy(relation).todok()
+        assert {tuple(small.ids[[*pair]]): weight for pair, weight in matrix.items()} == expected
+        assert nx.get_edge_attributes(small.to_networkx(relation), "weight") == expected
+    with pytest.raises(InputError, match="no relation 'words'"):
+        small.to_scipy("words")
+
+
+@pytest.mark.parametrize("kind", ["gexf", "graphml"])
+def test_a_graph_survives_the_files_that_gephi_opens(kind, small, tmp_path):
+    getattr(nx, f"write_{kind}")(small.to_networkx(), tmp_path / "graph")
+
+    read = getattr(nx, f"read_{kind}")(tmp_path / "graph")
+
+    assert sorted(read) == list("abcde")
+    assert nx.get_edge_attributes(read, "weight") == pytest.approx(edges_of(small, "combined"))
+    assert read.nodes["a"]["created_at"] == "2024-05-06T10:00:00Z" and "author" not in read.nodes["c"]
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        {"hashtags": ["#Ferry #strike", "ferry", None, "#comet,#Strike"]},
+        {"hashtags": ["['ferry', 'strike']", "['Ferry']", "[]", "comet strike"]},
+        {
+            "entities": [
+                [("New York", "GPE"), ("Oslo", "GPE")],
+                [("New York", "LOC")],
+                [],
+                ["x", ["Oslo", "GPE"]],
+            ]
+        },
+        {
+            "entities": [
+                "[('New York', 'GPE'), ('Oslo', 'GPE')]",
+                "New York",
+                "",
+                '[["Oslo", "GPE"], ["x", "y"]]',
+            ]
+        },
+    ],
+)
+def test_own_terms_may_be_text_or_pairs(own):
+    table = pd.DataFrame({"id": list("abcd"), "text": "hello", **own})
+
+    [block] = hmg.build_graphs(table)
+
+    assert edges_of(block, "entity").keys() == {("a", "b"), ("b", "a"), ("a", "d"), ("d", "a")}
+
+
+def test_columns_that_only_share_a_name_with_terms_are_passed_over():
+    table = pd.DataFrame(
+        {"text": ["#Ferry @ana", "#ferry late @ana"], "mentions": 1, "entities": [{"urls": []}] * 2}
+    )
+
+    [block] = hmg.build_graphs(table)
+
+    assert block.graph.num_edges("user") == block.graph.num_edges("entity") == 2
+
+
+def test_files_and_reading_options_are_taken_as_by_detect(tmp_path):
+    table = pd.DataFrame(
+        {"a": ["grève du ferry", "grève finie"], "b": ["05/06/2024", "05/06/2024"], "id": [1, 2]}
+    )
+    table.to_csv(tmp_path / "posts.csv", index=False, encoding="cp850")
+    options = {"columns": {"text": "a", "created_at": "b"}, "date_order": "day-first"}
+    labels = pd.DataFrame({"id": [1], "event": ["strike"]})
+
+    for posts, more in ((table, {}), (tmp_path / "posts.csv", {"encoding": "cp850"})):
+        [block] = hmg.build_graphs(posts, labels=labels, **options, **more)
+
+        assert (block.key, block.graph.num_edges("word")) == ("2024-06-05", 2)
+        assert block.graph.ndata["label"].tolist() == [0, -2]

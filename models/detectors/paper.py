@@ -16,7 +16,7 @@ from torch import nn
 from hmg.arrays.lists import vectors_of
 from hmg.backend import DGLGraph
 from hmg.errors import InputError
-from hmg.heterograph import heterograph
+from hmg.heterograph import GraphBuilder
 from hmg.models.dense_linkage import check_size, join_examples, join_features, linkage_tree
 from hmg.models.detectors.contract import Clustering, LabelledStream
 from hmg.models.detectors.memory import Memory
@@ -27,8 +27,8 @@ from hmg.models.state import Arrays, prefixed, under
 from hmg.models.svm import SvmConfig
 from hmg.models.trainer import Trainer, TrainerConfig, embed, seeded
 from hmg.models.tree import Tree
-from hmg.relations import COMBINED, GraphConfig, find_edges, relation_terms, weighted_terms
-from hmg.terms import History, TermCounts, counts_of, hashed_features
+from hmg.relations import COMBINED, GraphConfig
+from hmg.terms import History, TermCounts
 
 USUAL_DENSITY = 0.02  # At which a join is as likely right as wrong, until labels say otherwise.
 
@@ -114,18 +114,16 @@ class PaperDetector:
 
     def _graph(self, posts: pd.DataFrame, history: History) -> tuple[DGLGraph, dict[str, TermCounts]]:
         check_size(len(posts))
-        terms = relation_terms(posts)
-        weighted = weighted_terms(terms, history, self.config.graph)
+        builder = GraphBuilder.by_tf_idf(posts, history, self.config.graph)
         if not self.vector_width:
             # Unit length would be small beside word vectors, which the paper's settings were chosen for.
-            text = hashed_features(weighted["word"], self.config.graph.text_width) * 4
+            text = builder.hashed_text() * 4
         elif "vector" not in posts or (text := vectors_of(posts.vector)).shape[1] != self.vector_width:
             raise InputError(
                 f"This model needs text vectors of width {self.vector_width}. "
                 "Name the spaCy model or text encoder that it was trained with."
             )
-        graph = heterograph(find_edges(weighted, self.config.graph), text, posts)
-        return graph, counts_of(terms)
+        return builder.graph(text), builder.counts
 
     def to_arrays(self) -> Arrays:
         own = prefixed("cut", self.cut.to_arrays()) | {"vector_width": np.array([self.vector_width or 0])}
