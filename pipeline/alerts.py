@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from hmg.errors import HmgError
 from hmg.pipeline.events.levels import DEVELOPMENT, EVENT
 from hmg.pipeline.storage.run import with_plain_lists
 from hmg.pipeline.streaming.rewriting import RunWriter
@@ -34,7 +35,12 @@ def send_alerts(run: RunWriter, receiver: Receiver) -> None:
     sent = set(log.read_text().split()) if log.exists() else set()
     with log.open("ab", buffering=0) as file:
         for alert in _alerts(run, [name for name in run.manifest.unsent if name not in sent]):
-            receiver(alert)
+            try:
+                receiver(alert)
+            except OSError as error:  # Such as a closed pipe, which is no fault of the run's folder.
+                raise HmgError(
+                    f"Cannot send the alert for {alert['id']}: {error}. The next call sends it."
+                ) from error
             file.write(f"{alert['id']}\n".encode())
     run.manifest.unsent = []
     run.commit()

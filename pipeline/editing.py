@@ -9,6 +9,7 @@ from hmg.errors import InputError, quoted
 from hmg.pipeline.changing import changing
 from hmg.pipeline.events.levels import EVENT, Level
 from hmg.pipeline.listing import look_up
+from hmg.pipeline.sources import Inputs, paths_of
 from hmg.pipeline.storage.manifest import Edit
 from hmg.pipeline.storage.run import POSTS, Run
 from hmg.pipeline.streaming.assigned import Assigned
@@ -16,7 +17,7 @@ from hmg.pipeline.streaming.rewriting import RunWriter, Stored
 from hmg.pipeline.streaming.splitting import goes_apart, split_weights
 from hmg.pipeline.writers.files import Location
 from hmg.posts import NO_EVENT, bare
-from hmg.store import part_name
+from hmg.store import kind_of, part_name
 
 USAGE = {
     "merge": "merge EVENT EVENT...",
@@ -100,8 +101,12 @@ def _prepare_split(writer: RunWriter, change: Edit, blocks: list[Stored]) -> Non
     writer.manifest.next_event += 1
 
 
-def edited_posts(run: Run) -> pd.DataFrame:
-    """The blocks that merges, splits and dismissals have changed, labelled with their present events."""
+def edited_run(inputs: Inputs) -> tuple[pd.DataFrame, Run] | None:
+    """If `inputs` is a run: the blocks that edits have changed, labelled as they now stand, and the run."""
+    paths = paths_of(inputs)
+    if len(paths) != 1 or kind_of(paths[0]) != "run":
+        return None
+    run = Run(paths[0])
     parts = {part for each in run.manifest.edits for part in each.parts}
     keys = [entry.key for entry in run.manifest.blocks if entry.part in parts and entry.posts]
     if not keys:
@@ -112,4 +117,4 @@ def edited_posts(run: Run) -> pd.DataFrame:
         [bare(run.store.table(part_name(POSTS, run.parts[key]))) for key in keys], ignore_index=True
     )
     # Ids need only be distinct within a block.
-    return posts.assign(id=posts.index.astype("str"), event=run.assignments(keys).event.fillna(NO_EVENT))
+    return posts.assign(id=posts.index.astype("str"), event=run.assignments(keys).event.fillna(NO_EVENT)), run

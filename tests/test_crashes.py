@@ -11,27 +11,35 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from conftest import QUICK, assert_same_run, read_run
+from conftest import QUICK, assert_same_run, events_in, files_with, read_run
 from planting import match, planted
 
 import hmg
 from hmg.errors import StoreError
+from hmg.pipeline.streaming import rewriting
 from hmg.store import writing
 
 # Children fork from a server that has imported everything, which saves seconds on each.
 CONTEXT = multiprocessing.get_context("forkserver")
-CONTEXT.set_forkserver_preload(["hmg.pipeline.detection", "hmg.pipeline.training", "spacy", "pytest"])
+CONTEXT.set_forkserver_preload(
+    ["hmg.pipeline.detection", "hmg.pipeline.training", "hmg.pipeline.redoing", "spacy", "pytest"]
+)
 FINISHED, REFUSED = 0, 3
 
 
 def _child(job, arguments, options, stop_at, how):
-    """Run a job, and send the process a signal at its `stop_at`-th sync or rename."""
-    calls = 0
+    """Run a job, and send the process a signal at its `stop_at`-th sync or rename.
+
+    A pair counts from a commit: (2, 1) is just before the second manifest is renamed, and (2, 2) just after.
+    """
+    commits, stop_at = stop_at if isinstance(stop_at, tuple) else (0, stop_at)
+    calls, rewriting.BATCH_BLOCKS = 0, 2
 
     def counted(function):
         def call(*args, **kwargs):
-            nonlocal calls
-            calls += 1
+            nonlocal calls, commits
+            commits -= str(args[-1]).endswith("manifest.json") and commits > 0
+            calls += commits == 0
             if calls == stop_at and how == "full":
                 resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
             elif calls == stop_at:
@@ -49,7 +57,7 @@ def _child(job, arguments, options, stop_at, how):
         os._exit(REFUSED)
 
 
-def attempt(job, *arguments, stop_at=0, how=signal.SIGKILL, **options):
+def attempt(job, *arguments, stop_at=-1, how=signal.SIGKILL, **options):
     process = CONTEXT.Process(target=_child, args=(job, arguments, options, stop_at, how))
     process.start()
     process.join()
@@ -66,8 +74,8 @@ def small(days, tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("stop_at", "how"),
-    [(at, signal.SIGKILL) for at in (1, 8, 9, 10, 13, 24, 28, 29, 31, 50)]
-    + [(at, how) for at in (9, 25) for how in (signal.SIGINT, "full")],
+    [(at, signal.SIGKILL) for at in (1, (1, 1), (1, 2), (1, 6), (2, 1), (2, 4))]
+    + [(at, how) for at in (9, (1, 5)) for how in (signal.SIGINT, "full")],
 )
 def test_a_stopped_detection_holds_whole_blocks_and_the_same_call_finishes_it(stop_at, how, small, tmp_path):
     run, (whole, _) = tmp_path / "run", read_run(small.with_name("run"))
@@ -95,7 +103,7 @@ def halfway(small):
     return half, calm
 
 
-@pytest.mark.parametrize("stop_at", [2, 6, 8, 12])
+@pytest.mark.parametrize("stop_at", [2, (1, 2), (1, 5)])
 def test_a_killed_reclustering_is_all_or_nothing(stop_at, small, halfway, tmp_path):
     before, after = (hmg.Run(path).assignments() for path in halfway)
     shutil.copytree(halfway[0], tmp_path / "killed")
@@ -107,7 +115,7 @@ def test_a_killed_reclustering_is_all_or_nothing(stop_at, small, halfway, tmp_pa
     assert_same_run(tmp_path / "killed", halfway[1])
 
 
-@pytest.mark.parametrize("stop_at", [2, 5, 6, 8, 9, 12, 20, 24, 27, 33])
+@pytest.mark.parametrize("stop_at", [(1, 1), (1, 2), (1, 5), (1, 12)])
 def test_a_kill_while_a_format_1_run_is_migrated_and_gains_developments(stop_at, tmp_path):
     released = Path(__file__).parent / "format_1" / "run"
     calm, killed = (shutil.copytree(released, tmp_path / name) for name in ("calm", "killed"))
@@ -127,9 +135,25 @@ def test_a_kill_while_a_format_1_run_is_migrated_and_gains_developments(stop_at,
     assert_same_run(killed, calm)
 
 
+@pytest.mark.parametrize("stop_at", [(1, 1), (1, 4)])
+def test_a_killed_forget_or_redo_is_all_or_nothing(stop_at, news_run):
+    hmg.report(news_run)
+    before, done = events_in(news_run), stop_at[1] > 1
+    gone = [name for name in before.index if name.startswith("flood")]
+
+    assert attempt("forget", news_run, ids=gone, stop_at=stop_at) == -signal.SIGKILL
+    assert events_in(news_run).equals(before.drop(gone) if done else before)
+    hmg.forget(news_run, ids=gone)
+    assert files_with(news_run, "Marrowby") == set()
+
+    assert attempt("redo", news_run, granularity=0.95, stop_at=stop_at) == -signal.SIGKILL
+    assert events_in(news_run).equals(before.drop(gone)) != done
+    assert hmg.Run(news_run).manifest.granularity == (0.95 if done else 0.5)
+
+
 @pytest.mark.parametrize("preset", QUICK)
 def test_training_killed_again_and_again_ends_with_the_same_model(preset, small, tmp_path):
-    def train(name, stop_at=0):
+    def train(name, stop_at=-1):
         options = {"preset": preset, "config": QUICK[preset], "initial_blocks": 1, "window": 1}
         return attempt(
             "train",
@@ -142,7 +166,7 @@ def test_training_killed_again_and_again_ends_with_the_same_model(preset, small,
 
     assert train("calm") == FINISHED
     # Each attempt gets only a little further, so the last one finishes only if work is kept.
-    codes = [train("killed", stop_at) for stop_at in (16, 18, 19, 24)]
+    codes = [train("killed", stop_at) for stop_at in ((2, 2), (1, 2), (1, 4), (3, 1))]
 
     assert codes == [-signal.SIGKILL] * 3 + [FINISHED]
     for file in ("{}/weights.safetensors", "{}.parquet"):
