@@ -1,14 +1,14 @@
-PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PREFIX ?= $(HOME)/.local
 
-.PHONY: demo test lint install model
+.PHONY: demo test lint install tool test-oldest model
 
 demo: install
 	$(BIN)/hmg demo
 
 test: install
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q --numprocesses logical --maxprocesses 4 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .
@@ -17,11 +17,23 @@ lint: install
 
 install: $(VENV)/.installed
 
+# Installs the `hmg` command into PREFIX/bin. EXTRAS=encoders adds what --semantic needs.
+tool:
+	./install.sh "$(PREFIX)/share/hmg" ".[$(EXTRAS)]"
+	mkdir -p "$(PREFIX)/bin"
+	ln -sf "$(abspath $(PREFIX))/share/hmg/bin/hmg" "$(PREFIX)/bin/hmg"
+
+# Runs the tests with the oldest version of each package that setup.cfg accepts.
+test-oldest:
+	mkdir -p build
+	sed -n '/^install_requires/,/^$$/s/^ *\([a-z0-9._-]*\)>=/\1==/p' setup.cfg > build/oldest.txt
+	CONSTRAINTS=build/oldest.txt ./install.sh build/oldest --editable ".[dev]"
+	$(MAKE) test VENV=build/oldest --assume-old=build/oldest/.installed
+
 # Rebuilds the shipped model from the labelled corpora in DATA; see docs/accuracy.md.
 model: install
 	$(BIN)/python benchmarks/default_model.py $(DATA)
 
 $(VENV)/.installed: setup.cfg constraints.txt
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	./install.sh $(VENV) --editable ".[dev]"
 	touch $@

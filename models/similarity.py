@@ -204,6 +204,7 @@ FEATURES: dict[str, Callable[[Pairs], np.ndarray]] = {
     "word_best_small": lambda p: p.share_of_best("word", p.small),
     "word": lambda p: np.sqrt(p.centroid_cosine("word")),
     "word_breadth": lambda p: np.log1p(p.breadth("word")),
+    "stem": lambda p: np.sqrt(p.centroid_cosine("stem")),
     "entity": lambda p: np.sqrt(p.centroid_cosine("entity")),
     "word_head_large": lambda p: p.head_share("word_posts", p.large),
     "word_head_small": lambda p: p.head_share("word_posts", p.small),

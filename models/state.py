@@ -1,10 +1,12 @@
 """Everything that a model or a run remembers is a flat dictionary of named arrays."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
-from torch import nn
+
+if TYPE_CHECKING:
+    from torch import nn
 
 Arrays = dict[str, np.ndarray]
 
@@ -18,9 +20,11 @@ def prefixed(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
     return {f"{prefix}.{name}": array for name, array in arrays.items()}
 
 
-def weights_of(module: nn.Module) -> Arrays:
+def weights_of(module: "nn.Module") -> Arrays:
     return {name: tensor.detach().numpy().copy() for name, tensor in module.state_dict().items()}
 
 
-def set_weights(module: nn.Module, arrays: Arrays) -> None:
+def set_weights(module: "nn.Module", arrays: Arrays) -> None:
+    import torch  # Deferred, since stored groups are read without it.
+
     module.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})

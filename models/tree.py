@@ -91,6 +91,13 @@ class Tree:
         arrays = np.ones(len(picks), np.float32), order[picks], np.append(0, ends).astype(np.int32)
         return sparse.csr_array(arrays, (len(nodes), self.leaves))
 
+    def mean_within(self, groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Per group of leaves: over its pairs of leaves, the mean value of the join that they meet in."""
+        own, other = groups[self.first_leaves[self.large]], groups[self.first_leaves[self.small]]
+        pairs, count = (own == other) * self.sizes[self.large] * self.sizes[self.small], groups.max() + 1
+        total = np.bincount(own, pairs, count)
+        return np.bincount(own, pairs * values, count) / np.where(total > 0, total, np.nan)
+
     def cut(self, gains: np.ndarray) -> np.ndarray:
         """Each leaf's group, numbered from 0, in the cut whose joins gain the most in sum.
 

@@ -30,7 +30,7 @@ def test_own_words_match_a_loop_over_groups_and_words(bags):
     members = np.arange(len(bags)) // 3
     groups = stages.tree(word_use(block, stages.config.graph)).singles.merge(members)
 
-    features = event_features(block, members, groups, groups.sizes, ["own_words"])
+    features = event_features(block, members, groups, groups.sizes, groups.sizes, ["own_words"])
 
     everywhere = Counter(word for bag in bags for word in bag)
     for group, value in enumerate(features[:, 0]):

@@ -47,11 +47,10 @@ def test_events_expire(days):
     assert events.first_block.nunique() == 2
 
 
-def test_a_rematch_is_a_new_event(days):
-    first = story(f"{MATCH} opener thrashing corner", 60, "2024-05-06T19:00", hours=2, name="first")
-    second = story(
-        f"{MATCH} rematch revenge crossbar", 60, "2024-05-07T19:00", hours=2, name="second", seed=1
-    )
+def test_the_next_days_match_of_other_teams_is_a_new_event(days):
+    first = story(f"{MATCH} Harlow thrashing corner", 60, "2024-05-06T19:00", hours=2, name="first")
+    other = MATCH.replace("Quillford Tarnside", "Brackwen Ostraven")
+    second = story(f"{other} Fenwarre draw crossbar", 60, "2024-05-07T19:00", hours=2, name="second", seed=1)
 
     found = events_by_id(hmg.detect(pd.concat([*days[:2], first, second])))
 

@@ -11,7 +11,7 @@ FOLDERS = [
     *("hmg.arrays", "hmg.cleaning", "hmg.text", "hmg"),
     *("hmg.models", "hmg.models.detectors"),
     *(f"hmg.pipeline.{name}" for name in ("writers", "readers", "names", "events", "storage", "streaming")),
-    *("hmg.pipeline", "hmg.cli"),
+    *("hmg.pipeline", "hmg.graphs", "hmg.cli"),
 ]
 SHARED = ("hmg.errors", "hmg.posts", "hmg.blocks")
 

@@ -64,8 +64,13 @@ def test_a_released_model_keeps_its_word_weights_filter_and_links(released):
     own, shipped = (hmg.load_model(each).detector.to_arrays() for each in (released / "model", "default"))
 
     for name, array in own.items():
-        is_kept = name.startswith(("word_weights", "filter", "linker"))
-        np.testing.assert_array_equal(array, stored[f"detector.{name}"] if is_kept else shipped[name])
+        is_kept = name.startswith(("word_weights", "linker"))
+        if not name.startswith("filter"):
+            np.testing.assert_array_equal(array, stored[f"detector.{name}"] if is_kept else shipped[name])
+    features, answers = own["filter.examples.features"], own["filter.examples.matches"]
+    np.testing.assert_array_equal(features[:, :9], stored["detector.filter.examples.features"][:, :9])
+    learned = hmg.load_model(released / "model").detector.stages.filter.fitted(features)
+    assert ((learned > 0.5) == answers).mean() > 0.9
 
 
 @pytest.mark.parametrize("was_shipped", [False, True])

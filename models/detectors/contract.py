@@ -1,12 +1,13 @@
 """What every detector takes and gives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
+from hmg.arrays.matrices import best_within
 from hmg.models.detectors.memory import Memory, Pending
 from hmg.models.groups import Groups
 from hmg.models.state import Arrays
@@ -19,6 +20,7 @@ class ScoredGroups:
 
     groups: Groups
     scores: np.ndarray  # The probability of being an event, going by its posts.
+    purities: np.ndarray  # That most of its posts are about one and the same.
     witnessed: np.ndarray  # Whether several accounts stand behind it.
     accounts: np.ndarray  # If not, the hash of its one account. Otherwise, or if that is unknown, 0.
     families: np.ndarray  # Its group in a broader cut.
@@ -28,6 +30,15 @@ class ScoredGroups:
     @property
     def are_events(self) -> np.ndarray:
         return self.witnessed & (self.scores > 0.5)
+
+    def merge(self, labels: np.ndarray) -> "ScoredGroups":
+        """Add up the groups that share a label, from 0 on. Each sum is scored as its largest part."""
+        rows = best_within(labels, self.groups.sizes)
+        own = {
+            name: getattr(self, name)[rows]
+            for name in ("scores", "purities", "witnessed", "accounts", "families")
+        }
+        return replace(self, groups=self.groups.merge(labels), **own)
 
 
 @dataclass(frozen=True)

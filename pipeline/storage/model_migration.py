@@ -1,8 +1,15 @@
 """Default-preset models of release 0.1.0, which merged groups greedily and had no tree to cut."""
 
+from dataclasses import replace
 from typing import Any
 
-from hmg.models.state import Arrays
+import numpy as np
+import pandas as pd
+
+from hmg.models.incremental import IncrementalClassifier
+from hmg.models.network import NetworkConfig
+from hmg.models.state import Arrays, prefixed, under
+from hmg.models.svm import Examples
 
 About = dict[str, Any]  # What a manifest says about a model.
 FIRST_SHIPPED = "7c51717cd45e17ab7adf3295954cbbae"  # The checksum of the model that came with that release.
@@ -19,11 +26,26 @@ def with_tree(about: About, arrays: Arrays, shipped: About, shipped_arrays: Arra
     """
     if about["checksum"] == FIRST_SHIPPED:
         return shipped, shipped_arrays
-    parts, settings = ["merger", "cutter", "follower"], ["merging", "merge_features", "cut", "following"]
+    parts, settings = (
+        ["merger", "cutter", "follower", "purity"],
+        ["merging", "merge_features", "cut", "following"],
+    )
+    settings += ["chatter", "purity", "event_features"]
     if not about["encoder_class"]:
         parts, settings = [*parts, "trainer"], [*settings, "trainer"]
-    prefixes = tuple(f"detector.{part}." for part in parts)
+    prefixes = tuple(f"detector.{part}." for part in [*parts, "filter"])
     kept = {name: array for name, array in arrays.items() if not name.startswith(prefixes)}
     taken = {name: array for name, array in shipped_arrays.items() if name.startswith(prefixes)}
     config = about["config"] | {name: shipped["config"][name] for name in settings}
-    return about | {"config": config}, kept | taken
+    own_filter = _refitted(under(arrays, "detector.filter"), about["config"]["event_features"], config)
+    taken = {name: array for name, array in taken.items() if not name.startswith("detector.filter.")}
+    return about | {"config": config}, kept | taken | prefixed("detector.filter", own_filter)
+
+
+def _refitted(stored: Arrays, features: list[str], config: About) -> Arrays:
+    """The chatter filter was an SVM. Its examples train the network, without the features that they lack."""
+    examples = Examples(**under(stored, "examples"))
+    table = pd.DataFrame(examples.features, columns=features).reindex(columns=config["event_features"])
+    network = IncrementalClassifier(list(table), NetworkConfig(**config["chatter"]), len(examples))
+    network.partial_fit([replace(examples, features=table.to_numpy(np.float32))], np.random.default_rng(0))
+    return network.to_arrays()

@@ -90,7 +90,7 @@ def _sample(posts: pd.DataFrame, labels: np.ndarray, rng: np.random.Generator) -
     room = min(1, SAMPLE_POSTS / max(chance[on_topic] @ sizes[on_topic], 1))
     chance *= rng.random(len(kinds)) < room if are_small else room
     share = chance[on_topic] @ sizes[on_topic] / max(sizes[on_topic].sum(), 1)
-    chance[~on_topic] = min(share * rng.choice([0, 0.1, 0.4, 1.5]), MAX_POSTS / len(labels))
+    chance[~on_topic] = min(share * rng.choice([0, 0.1, 0.4, 1.5, 8]), MAX_POSTS / len(labels))
     keep = rng.random(len(labels)) < chance[kind]
     keep[rng.integers(len(keep))] = True
     return posts[keep].reset_index(drop=True), labels[keep]

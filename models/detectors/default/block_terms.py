@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
-from hmg.arrays.lists import flatten
+from hmg.arrays.lists import flatten, to_arrow
 from hmg.arrays.matrices import keep_values, ranks_within, row_numbers, squared_norms
 from hmg.blocks import hours_of
 from hmg.models.detectors.default.background import ContextTerms, context_terms, is_photo, is_subject, rarity
@@ -103,6 +103,18 @@ def _originals(posts: pd.DataFrame) -> np.ndarray:
     numbers = np.empty(len(posts), np.int64)
     numbers[order] = starts.cumsum()
     return pd.factorize(numbers)[0]
+
+
+def word_stems(words: pd.Series) -> Terms:
+    """The (words, stems) matrix. Stems are a word's first three and five letters."""
+    # Each character of a Chinese word has a meaning, and each of a Korean one is a syllable.
+    is_han, is_hangul = words.str.match("[\u3400-\u9fff]"), words.str.match("[\uac00-\ud7a3]")
+    parts = [
+        words.str[:3].mask(is_han, words.str[:1]).mask(is_hangul, words.str[:2]),
+        words.str[:5].mask(is_han, words.str[-1:]).mask(is_hangul, words.str[:3]),
+    ]
+    spelled = to_arrow(pd.concat(parts) + "-").cast(pa.string())
+    return from_hashes(np.tile(np.arange(len(words)), len(parts)), hash_strings(spelled), len(words))
 
 
 def hour_bins(hours: np.ndarray, width: float) -> Terms:

@@ -16,7 +16,7 @@ LINK_FEATURES = (
 )
 EVENT_FEATURES = (
     *("voices", "cohesion", "burst", "novelty", "own_words", "surprise"),
-    *("first_word", "last_word", "first_entity", "crowd"),
+    *("first_word", "last_word", "first_entity", "excess", "agreement", "loose"),
 )
 TRAINER = TrainerConfig(
     epochs=5,
@@ -41,6 +41,7 @@ class RulesConfig:
 
     min_accounts: float = 1.5
     storm_accounts: int = 10
+    storm_share: float = 0.005  # Of the block's posts.
     news_words: int = 3
     passing_score: float = 0.55
 
@@ -67,6 +68,21 @@ class StoriesConfig:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SemanticConfig:
+    """How languages are joined. No corpus that allows training has several, so these are not learned."""
+
+    group_posts: int = 3  # The most that are encoded of one group.
+    block_posts: int = 400  # And of one block, with `block_share` of its posts on top.
+    block_share: float = 0.05
+    one_language: float = 0.9  # Where this share of a block is in one language, only its events are encoded.
+    # Two groups' likeness is that of their meanings, plus a part of their stems', less if in one language.
+    stem_weight: float = 0.3
+    same_language: float = 0.3
+    join: float = 0.6  # The likeness that two groups of a block need.
+    link: float = 0.6  # That which a group needs with a story.
+
+
+@dataclass(frozen=True, kw_only=True)
 class DevelopmentsConfig:
     """No corpus has labelled developments, so these are set and not learned."""
 
@@ -90,11 +106,13 @@ class DetectorConfig:
     following: NetworkConfig = field(
         default_factory=lambda: NetworkConfig(members=4, hidden=32, steps=2500, noise=0.18)
     )
-    chatter: SvmConfig = field(
-        default_factory=lambda: SvmConfig(svm="standard", kernel="rbf", gamma=0.1, c=0.3)
+    chatter: NetworkConfig = field(
+        default_factory=lambda: NetworkConfig(members=4, hidden=24, steps=1500, noise=0.25)
     )
+    purity: SvmConfig = field(default_factory=lambda: SvmConfig(svm="standard", c=0.1))
     developments: DevelopmentsConfig = field(default_factory=DevelopmentsConfig)
     strays: StraysConfig = field(default_factory=StraysConfig)
+    semantic: SemanticConfig = field(default_factory=SemanticConfig)
     stories: StoriesConfig = field(default_factory=StoriesConfig)
     rules: RulesConfig = field(default_factory=RulesConfig)
     merge_features: tuple[str, ...] = MERGE_FEATURES
@@ -110,7 +128,7 @@ class DetectorConfig:
 
     def __post_init__(self) -> None:
         unknown = {*self.merge_features, *self.link_features} - set(FEATURES)
-        if unknown := unknown | set(self.event_features) - {*EVENT_FEATURES, "loose"}:
+        if unknown := unknown | set(self.event_features) - set(EVENT_FEATURES):
             raise InputError(f"There is no feature {min(unknown)!r}. docs/method.md lists them.")
         if not 0 < self.tight_cut < 1 or self.variants < 0:
             raise InputError("tight_cut must lie between 0 and 1, and variants cannot be negative.")

@@ -12,6 +12,7 @@ from hmg.models.detectors.default.config import DetectorConfig
 from hmg.models.detectors.default.developments import CENTROID_TERMS, find_developments, link_developments
 from hmg.models.detectors.default.learning import learn
 from hmg.models.detectors.default.linking import Links, to_remember, unlinked
+from hmg.models.detectors.default.semantic import Encode, join_languages, with_meaning
 from hmg.models.detectors.default.stages import Stages
 from hmg.models.detectors.default.stories import stories_of
 from hmg.models.detectors.default.strays import gather_strays
@@ -21,7 +22,7 @@ from hmg.models.members import NONE, commonest, renumber
 from hmg.models.state import Arrays
 from hmg.terms import History
 
-LINK_POWER = 1.5  # A link needs a chance of the granularity to this power: 0.35 by default.
+LINK_POWER = 2  # A link needs a chance of the granularity to this power: 0.25 by default.
 
 
 class GraphDetector:
@@ -35,13 +36,18 @@ class GraphDetector:
     def cluster(self, posts: pd.DataFrame, past: Sequence[Memory], granularity: float) -> Clustering:
         return self.link(self.find(posts, [memory.counts for memory in past], granularity), past, granularity)
 
-    def find(self, posts: pd.DataFrame, history: History, granularity: float) -> Candidates:
+    def find(
+        self, posts: pd.DataFrame, history: History, granularity: float, encode: Encode | None = None
+    ) -> Candidates:
         """Nearly all of the work. Of earlier blocks it needs only term counts, so it can run anywhere."""
         block = block_terms(posts, history)
         found = self.stages.tree(word_use(block, self.config.graph))
         grouping = self.stages.group(posts, block, found, granularity)
         members, scored = gather_strays(found.singles, grouping.members, grouping.scored, self.config.strays)
         developments = find_developments(found.tree, found.singles, members, self.config.developments)
+        if encode:
+            scored = with_meaning(block, found.singles, members, scored, encode, self.config.semantic)
+            members, scored = join_languages(members, scored, self.config.semantic)
         inner = found.singles.only("word").merge(developments).trimmed(CENTROID_TERMS)
         return Candidates(members[block.original], scored, block.counts, developments[block.original], inner)
 
@@ -49,8 +55,8 @@ class GraphDetector:
         scored, config, choices = found.scored, self.config.stories, unlinked(found.scored)
         if stories := stories_of(past, scored.start_hours, config):
             pairs = Links(scored, stories)
-            choices = pairs.choose(self.stages.link_chances(pairs), granularity**LINK_POWER, config)
-        links, scores, real = choices.links, choices.scores, choices.scores > 0.5
+            choices = pairs.choose(self.stages.link_chances(pairs), granularity**LINK_POWER, self.config)
+        links, scores, real = choices.links, choices.scores * scored.purities, choices.scores > 0.5
         groups, pending, _ = to_remember(scored, real, config)
         recent = unexpired(past, scored.start_hours)
         inner, earlier = found.development_groups, [each.developments for each in recent if each.developments]

@@ -49,9 +49,7 @@ def find_developments(
 def _mean_heights(tree: Tree, members: np.ndarray) -> np.ndarray:
     """For each join, the mean height at which two posts of its event meet; 0 if it is not within one."""
     events, small = members[tree.first_leaves[tree.large]], members[tree.first_leaves[tree.small]]
-    pairs = (events == small) * tree.sizes[tree.large] * tree.sizes[tree.small]
-    means = np.bincount(events, pairs * tree.scores) / np.bincount(events, pairs).clip(min=1)
-    return means[events] * (events == small)
+    return np.nan_to_num(tree.mean_within(members, tree.scores))[events] * (events == small)
 
 
 def _own_word(words: sparse.csr_array, found: np.ndarray, event_sizes: np.ndarray) -> np.ndarray:

@@ -1,19 +1,17 @@
 """From a block's terms to its heterograph, and to the views of each post that groups are compared by."""
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
 from scipy import sparse
 
-from hmg.arrays.lists import to_arrow, vectors_of
+from hmg.arrays.lists import vectors_of
 from hmg.arrays.matrices import keep_values, scale_rows, squared_norms, unit_rows
 from hmg.backend import DGLGraph
 from hmg.blocks import hours_of
 from hmg.heterograph import heterograph
-from hmg.models.detectors.default.block_terms import BlockTerms, hour_bins
+from hmg.models.detectors.default.block_terms import BlockTerms, hour_bins, word_stems
 from hmg.models.groups import Groups
 from hmg.relations import GraphConfig, find_edges
-from hmg.terms import PRIOR_POSTS, Terms, from_hashes, hash_strings, term_vectors
+from hmg.terms import PRIOR_POSTS, Terms, term_vectors
 
 RARITY_POWER = 0.8
 SPARE_LENGTH = 1.5  # Added to a row's own, so that a row of nothing but background stays short.
@@ -44,16 +42,8 @@ def term_views(block: BlockTerms, word_weights: np.ndarray) -> dict[str, Terms]:
 
 
 def _stems(block: BlockTerms) -> Terms:
-    """The (words, stems) matrix. Stems are a word's first three and five letters. Rare ones weigh more."""
-    words = block.spellings
-    # Each character of a Chinese word has a meaning, and each of a Korean one is a syllable.
-    is_han, is_hangul = words.str.match("[\u3400-\u9fff]"), words.str.match("[\uac00-\ud7a3]")
-    parts = [
-        words.str[:3].mask(is_han, words.str[:1]).mask(is_hangul, words.str[:2]),
-        words.str[:5].mask(is_han, words.str[-1:]).mask(is_hangul, words.str[:3]),
-    ]
-    spelled = to_arrow(pd.concat(parts) + "-").cast(pa.string())
-    stems = from_hashes(np.tile(np.arange(len(words)), len(parts)), hash_strings(spelled), len(words))
+    """The (words, stems) matrix, in which rare stems weigh more."""
+    stems = word_stems(block.spellings)
     matrix = stems.matrix.sign()
     uses = (block.counts["word"].counts + block.earlier.sum(axis=0)) @ matrix
     posts = len(block.posts) * (1 + len(block.earlier)) + PRIOR_POSTS
@@ -88,3 +78,14 @@ def single_posts(block: BlockTerms, views: dict[str, Terms], embeddings: np.ndar
     if "vector" in block.posts:
         more["vector"] = unit_rows(vectors_of(block.posts.vector))
     return Groups.of_posts(block.posts, more | {"terms": all_terms(views)})
+
+
+def lasting_views(groups: Groups, block: BlockTerms) -> Groups:
+    """`groups` as later blocks see them: with their stems, and without `terms`, which have no hashes."""
+    kept, stems = groups.only(*groups.sums.keys() - {"terms"}), _stems(block)
+    return Groups(
+        kept.sizes,
+        kept.sums | {"stem": kept.sums["word"] @ stems.matrix},
+        kept.counts | {"stem": kept.counts["word"]},
+        kept.hashes | {"stem": stems.hashes},
+    )

@@ -10,7 +10,7 @@ import torch
 from hmg.labels import UNKNOWN
 from hmg.models.detectors.contract import LabelledStream
 from hmg.models.detectors.default.augmentation import AugmentedBlock, augment
-from hmg.models.detectors.default.chatter import event_examples
+from hmg.models.detectors.default.chatter import group_examples
 from hmg.models.detectors.default.config import DetectorConfig
 from hmg.models.detectors.default.joins import cut_examples, similarity_examples
 from hmg.models.detectors.default.stages import BlockTree, Grouping, Stages
@@ -25,6 +25,7 @@ from hmg.models.svm import Examples
 LATER_RATE = 0.05
 ENCODER_GRAPHS, LATER_ENCODER_GRAPHS = 48, 3
 WEIGHT_BLOCKS, LATER_WEIGHT_BLOCKS = 300, 16
+SINGLE_WEIGHT = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +126,7 @@ def learn_cut(
 
 
 def _half_noisy(parts: Sequence[Examples]) -> list[Examples]:
-    """Give half of the weight to the samples with groups of chatter, since few corpora have any."""
+    """Give half of the weight to the samples with chatter, since few corpora have any."""
     noisy = np.array([not part.matches.all() for part in parts], int)
     totals = np.bincount(noisy, [part.weights.sum() for part in parts], 2)
     factors = totals.sum() / 2 / totals.clip(min=1e-9)
@@ -146,13 +147,20 @@ def learn_filter(
     trees: Sequence[BlockTree],
     rng: np.random.Generator,
 ) -> None:
-    examples = [
-        event_examples(
-            each.features, np.where(each.scored.witnessed, labels, UNKNOWN), each.scored.groups.sizes
+    """Whether a group is an event at all, and then whether it is only one."""
+    real, pure = [], []
+    for sample, found in zip(samples, trees):
+        (grouping, labels), own = _grouped(stages, sample, found), sample.augmented.labels
+        members, sizes = grouping.members, grouping.scored.groups.sizes
+        # Large groups are the ones that users see. Single texts show what a much copied one is worth.
+        weights = np.where(
+            grouping.scored.witnessed, sizes.clip(max=100) ** 0.8, SINGLE_WEIGHT * (sizes == 1)
         )
-        for each, labels in (_grouped(stages, *pair) for pair in zip(samples, trees))
-    ]
-    stages.filter.partial_fit(_half_noisy(_balanced(streams, samples, examples)), rng)
+        is_pure = np.bincount(members, own == labels[members]) > np.bincount(members, own != UNKNOWN) / 2
+        real.append(group_examples(grouping.features, labels >= 0, weights * (labels != UNKNOWN)))
+        pure.append(group_examples(grouping.features, is_pure, weights * (labels >= 0)))
+    stages.filter.partial_fit(_half_noisy(_balanced(streams, samples, real)), rng)
+    stages.purity.partial_fit(_balanced(streams, samples, pure), rng)
 
 
 def learn_links(

@@ -11,8 +11,9 @@ from hmg.arrays.matrices import ranks_within, top_per_row, unit_rows
 from hmg.arrays.neighbours import best_matches
 from hmg.labels import CHATTER, UNKNOWN
 from hmg.models.detectors.contract import ScoredGroups
-from hmg.models.detectors.default.config import StoriesConfig
+from hmg.models.detectors.default.config import DetectorConfig, StoriesConfig
 from hmg.models.detectors.default.joins import CHATTER_APART
+from hmg.models.detectors.default.semantic import chances_by_meaning, nearest_in_meaning
 from hmg.models.detectors.default.stories import Stories
 from hmg.models.detectors.memory import REMEMBERED_TERMS, Pending
 from hmg.models.groups import Groups
@@ -23,12 +24,13 @@ from hmg.models.svm import Examples
 CANDIDATES = 5
 SEARCH_TERMS = 40
 PAIR_FEATURES = (
-    *("word", "word_breadth", "word_profile", "word_best_large", "word_best_small", "word_top"),
-    *("word_echo_large", "word_echo_small", "word_head_large", "word_head_small", "entity", "entity_profile"),
+    *("stem", "word", "word_breadth", "word_profile", "word_best_large", "word_best_small"),
+    *("word_top", "word_echo_large", "word_echo_small", "word_head_large", "word_head_small"),
+    *("entity", "entity_profile"),
     *("encoder", "encoder_mean", "cohesion_large", "cohesion_small", "user", "size_large", "size_small"),
 )
 FOLLOW_FEATURES = (
-    *("similarity", *PAIR_FEATURES, "latest_word", "origin_word", "quiet", "blocks", "span"),
+    *("similarity", *PAIR_FEATURES, "latest_stem", "origin_word", "quiet", "blocks", "span"),
     *("score", "pending_score", "lead", "claim"),
 )
 
@@ -48,6 +50,11 @@ class Links:
         both, earlier = Groups.concat([stories.groups, scored.groups]), len(stories.groups)
         rows = _search_rows(both)
         found = best_matches(rows[earlier:], rows[:earlier], CANDIDATES)
+        if "meaning" in both.sums:
+            later, story = nearest_in_meaning(
+                both, np.arange(earlier, len(both)), np.arange(earlier), CANDIDATES
+            )
+            found += sparse.csr_array((np.ones(len(story)), (later - earlier, story)), found.shape)
         found.sort_indices()
         found = found.tocoo()
         self.scored, self.stories, self.group, self.story = scored, stories, found.row, found.col
@@ -61,25 +68,28 @@ class Links:
     def describe(self) -> np.ndarray:
         """All of `FOLLOW_FEATURES` after the first."""
         pairs, about = self.pairs, self.about
-        latest = Groups.concat([self.stories.latest, self.scored.groups.only("word", "time")])
+        latest = Groups.concat([self.stories.latest, self.scored.groups.only("stem", "time")])
         last = Pairs(latest, pairs.large, pairs.small)
         word = np.sqrt(np.nan_to_num(pairs.centroid_cosine("word")))
         ranks, claims = ranks_within(self.group, word), word * pairs.groups.sizes[pairs.small]
         first, second = (np.bincount(self.group, word * (ranks == rank))[self.group] for rank in (0, 1))
         columns = [
-            *(np.sqrt(last.centroid_cosine("word")), np.sqrt(self.origin_cosine), np.log1p(last.gap_hours)),
+            *(np.sqrt(last.centroid_cosine("stem")), np.sqrt(self.origin_cosine), np.log1p(last.gap_hours)),
             *(np.log(about.blocks), np.log1p(about.span)),
             *(self.scored.scores[self.group], about.score, word - np.where(ranks == 0, second, first)),
             claims / pd.Series(claims).groupby(self.story).transform("max").clip(lower=1e-6),
         ]
         return np.hstack([pairs.features(PAIR_FEATURES), np.stack(columns, axis=1)], dtype=np.float32)
 
-    def choose(self, chances: np.ndarray, threshold: float, config: StoriesConfig) -> Choices:
+    def choose(self, chances: np.ndarray, threshold: float, settings: DetectorConfig) -> Choices:
         """A group that is an event by itself needs `threshold` to continue one. Any other needs 0.5 too."""
-        scored, group, story = self.scored, self.group, self.story
+        scored, group, story, config = self.scored, self.group, self.story, settings.stories
         events, accounts = self.about.event.to_numpy(), self.about.account.to_numpy()
         is_event, is_pending = scored.are_events[group], events == NONE
         allowed = ~(self.origin_cosine < config.origin_cosine)
+        if "meaning" in self.pairs.groups.sums:
+            meant = chances_by_meaning(self.pairs, settings.semantic.link, settings.semantic)
+            chances, allowed = np.maximum(chances * allowed, meant * (meant > 0.5)), allowed | (meant > 0.5)
         allowed &= ~(is_pending & (is_event | ((accounts != 0) & (accounts == scored.accounts[group]))))
         # One pending group is seldom enough, since chatter repeats itself too. Several add up.
         hints = chances * (allowed & is_pending & (chances > config.hint))

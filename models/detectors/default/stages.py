@@ -12,12 +12,13 @@ from hmg.backend import DGLGraph
 from hmg.blocks import hours_of
 from hmg.models.detectors.contract import ScoredGroups
 from hmg.models.detectors.default.block_terms import BlockTerms
-from hmg.models.detectors.default.chatter import author_support, event_features, event_scores
+from hmg.models.detectors.default.chatter import event_features, event_scores
 from hmg.models.detectors.default.config import DetectorConfig
-from hmg.models.detectors.default.graph import block_graph, single_posts, term_views
+from hmg.models.detectors.default.graph import block_graph, lasting_views, single_posts, term_views
 from hmg.models.detectors.default.joins import CUT_FEATURES, describe_joins, join_weights
 from hmg.models.detectors.default.linkage import linkage_tree
 from hmg.models.detectors.default.linking import FOLLOW_FEATURES, Links
+from hmg.models.detectors.default.support import author_support
 from hmg.models.detectors.default.word_weights import WordUse, WordWeights
 from hmg.models.encoder import NeighbourEncoder
 from hmg.models.groups import Groups
@@ -59,6 +60,7 @@ class Stages:
         self.linker = IncrementalClassifier(config.link_features, config.linking, capacity=4000)
         self.follower = IncrementalClassifier(FOLLOW_FEATURES, config.following, capacity=4000)
         self.filter = IncrementalClassifier(config.event_features, config.chatter, capacity=4000)
+        self.purity = IncrementalClassifier(config.event_features, config.purity, capacity=2000)
 
     def graph(self, use: WordUse) -> tuple[dict[str, Terms], DGLGraph]:
         views = term_views(use.block, self.word_weights.of(use))
@@ -104,11 +106,14 @@ class Stages:
             for each in (granularity, granularity / 2)
         )
         groups, support = found.singles.merge(members), author_support(posts, block, members, rules)
-        features = event_features(block, members, groups, support.voices, self.filter.features)
+        features = event_features(
+            block, members, groups, support.voices, tree.mean_within(members, chances), self.filter.features
+        )
         witnessed = support.accounts >= rules.min_accounts
         scored = ScoredGroups(
-            groups.only(*groups.sums.keys() - {"terms"}),  # Those cannot be compared across blocks.
+            lasting_views(groups, block),
             event_scores(self.filter, features, support, rules),
+            self.purity.fitted(features) if self.purity.fitted else np.ones(len(groups)),
             witnessed,
             support.leader * ~witnessed,
             commonest(members, broad, len(groups)),
@@ -128,7 +133,8 @@ class Stages:
         return cosine / (cosine + 0.05) * links.scored.are_events[links.group]
 
     def classifiers(self) -> dict[str, IncrementalClassifier]:
-        return {name: getattr(self, name) for name in ("merger", "cutter", "linker", "follower", "filter")}
+        names = ("merger", "cutter", "linker", "follower", "filter", "purity")
+        return {name: getattr(self, name) for name in names}
 
     def to_arrays(self) -> Arrays:
         arrays = prefixed("word_weights", weights_of(self.word_weights))

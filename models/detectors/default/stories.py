@@ -51,7 +51,7 @@ def stories_of(past: Sequence[Memory], start_hours: float, config: StoriesConfig
     table["label"] = commonest(story, rows.label.to_numpy(), len(table))
     return Stories(
         groups.add_up(sparse.csr_array((weights, (story, np.arange(len(story)))))),
-        groups.only("word", "time").merge(np.where(rows.is_latest, story, NONE)),
+        groups.only("stem", "time").merge(np.where(rows.is_latest, story, NONE)),
         groups.only("word").add_up(sparse.csr_array((ahead, (story, np.arange(len(story)))))),
         table,
     )

@@ -3,8 +3,6 @@
 A join is final, so a post that met a stranger first can no longer reach its event through the tree.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from hmg.arrays.matrices import squared_norms, top_per_row, unit_rows
@@ -29,6 +27,5 @@ def gather_strays(
     near, targets = best_matches(rows[strays], rows[hosts], 1).tocoo(), np.arange(len(is_small))
     moving = near.data > np.maximum(config.cosine, config.share * own[hosts[near.col]])
     targets[strays[near.row[moving]]] = hosts[near.col[moving]]
-    kept, targets = np.unique(targets, return_inverse=True)
-    own = {name: getattr(scored, name)[kept] for name in ("scores", "witnessed", "accounts", "families")}
-    return targets[members], replace(scored, groups=scored.groups.merge(targets), **own)
+    targets = np.unique(targets, return_inverse=True)[1]
+    return targets[members], scored.merge(targets)

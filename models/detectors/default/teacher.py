@@ -35,7 +35,7 @@ class Teacher:
             )
             examples = links.examples(compared, labels), links.examples(links.describe(), labels)
             right = links.answers(labels)[0] & (cosine > VISIBLE_COSINE)
-            choices = links.choose(np.where(right, 0.9 + cosine / 10, 0), 0.5, config)
+            choices = links.choose(np.where(right, 0.9 + cosine / 10, 0), 0.5, self.config)
         if advance:
             real = choices.scores > 0.5
             groups, pending, rest = to_remember(scored, real, config)

@@ -1,0 +1,38 @@
+#!/bin/sh
+# Usage: install.sh FOLDER PIP_ARGUMENT...
+# Makes a virtual environment in FOLDER, with a Python that DGL supports, and installs into it.
+set -eu
+venv=$1
+shift
+constraints=${CONSTRAINTS:-$(dirname "$0")/constraints.txt}
+
+supported() {
+    "$1" -c 'import sys, ensurepip; sys.exit(sys.version_info[:2] not in [(3, 11), (3, 12)])' 2>/dev/null
+}
+
+for python in "$venv/bin/python" ${PYTHON:-python3 python3.12 python3.11} ""; do
+    [ -z "$python" ] || supported "$python" && break
+done
+if [ -z "$python" ]; then
+    echo "Fetching Python 3.12 with uv, since DGL supports only 3.11 and 3.12." >&2
+    if ! uv=$(command -v uv); then
+        tools=$(mktemp -d)
+        trap 'rm -rf "$tools"' EXIT
+        python3 -m venv "$tools" && "$tools/bin/pip" install --quiet uv
+        uv=$tools/bin/uv
+    fi
+    "$uv" venv --quiet --clear --seed --python 3.12 "$venv"
+elif [ "$python" != "$venv/bin/python" ]; then
+    "$python" -m venv "$venv"
+fi
+
+install() {
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --constraint "$constraints" "$@"
+}
+
+# PyPI's torch for Linux brings 3 GB of CUDA, which hmg never uses.
+if [ "$(uname)" = Linux ]; then
+    install --no-deps --retries 0 --index-url https://download.pytorch.org/whl/cpu torch 2>/dev/null ||
+        echo "PyTorch's own index cannot be reached, so torch comes from the usual one." >&2
+fi
+install "$@"
