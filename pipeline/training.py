@@ -56,7 +56,7 @@ def train(
     settings, `encoder` replaces its encoder, and `options` are the fields of `Settings`.
     After an interruption, the same call goes on from the last whole block.
 
-    `inputs` are labelled posts, an edited run, or corrected blocks from `export_block`. The last two take their
+    `inputs` are labelled posts, an edited run, or corrected blocks from `export_block`. The last two take
     posts and settings from their run, or from `run` if it has moved, and by default go on from its model.
     """
     base: Location | Run | None = model
