@@ -1,17 +1,14 @@
 """Row-wise operations on sparse or dense matrices that never form a rows-by-rows product."""
 
-import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from hmg.arrays.threads import in_threads
+
 Matrix = Any  # A scipy CSR array or a two-dimensional NumPy array.
 
-_ALLOWED = os.environ.get("OMP_NUM_THREADS", "")  # As NumPy and torch obey it, and Dask sets it.
-THREADS = max(int(_ALLOWED), 1) if _ALLOWED.isdecimal() else min(os.cpu_count() or 1, 8)
 _CHUNK_VALUES = 1_000_000
 _CACHED_ROWS = 256  # Dense rows that stay in the processor's cache between being gathered and multiplied.
 
@@ -46,7 +43,7 @@ def row_dots(matrix: Matrix, left: np.ndarray, right: np.ndarray) -> np.ndarray:
                 part = slice(start, min(start + _CACHED_ROWS, pairs.stop))
                 dots[part] = np.vecdot(matrix.take(left[part], axis=0), matrix.take(right[part], axis=0))
 
-        _in_threads(multiply, chunks(np.full(len(left), matrix.shape[1] // 4 + 1)))
+        in_threads(multiply, chunks(np.full(len(left), matrix.shape[1] // 4 + 1)))
         return dots
     matrix.sum_duplicates()
     lengths = np.diff(matrix.indptr)
@@ -63,11 +60,11 @@ def row_dots(matrix: Matrix, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         dots[pairs] = _search_dots(matrix, short[pairs], long[pairs]) @ ones
 
     even = np.flatnonzero(~skewed & (lengths[short] > 0))
-    _in_threads(merge, [even[part] for part in chunks(lengths[long[even]])])
+    in_threads(merge, [even[part] for part in chunks(lengths[long[even]])])
     uneven = np.flatnonzero(skewed & (lengths[short] > 0))
     if len(uneven):
         uneven = uneven[np.argsort(long[uneven], kind="stable")]
-        _in_threads(search, [uneven[part] for part in chunks(lengths[short[uneven]])])
+        in_threads(search, [uneven[part] for part in chunks(lengths[short[uneven]])])
     return dots
 
 
@@ -79,13 +76,6 @@ def _search_dots(matrix: sparse.csr_array, short: np.ndarray, long: np.ndarray) 
     at = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
     products.data *= np.where(keys[at] == wanted, searched.data[at], 0)
     return products
-
-
-def _in_threads(work: Callable[[Any], None], parts: Sequence[Any]) -> None:
-    if len(parts) == 1:  # Starting a thread costs more than the work on a small block.
-        return work(parts[0])
-    with ThreadPoolExecutor(THREADS) as pool:
-        list(pool.map(work, parts))
 
 
 def chunks(costs: np.ndarray) -> list[slice]:

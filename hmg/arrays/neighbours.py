@@ -4,9 +4,11 @@ import numpy as np
 from scipy import sparse
 from sparse_dot_topn import sp_matmul_topn
 
-from hmg.arrays.matrices import THREADS, keep_values, ranks_within, row_dots, row_numbers, top_per_row
+from hmg.arrays.matrices import keep_values, ranks_within, row_dots, row_numbers, top_per_row
+from hmg.arrays.threads import in_threads
 
 RUN_POSTS = 128
+_QUERY_ROWS = 20_000
 
 
 def all_neighbours(rows: sparse.csr_array) -> sparse.csr_array:
@@ -46,8 +48,11 @@ def best_matches(queries: sparse.csr_array, targets: sparse.csr_array, count: in
 def _top_products(left: sparse.csr_array, right: sparse.csr_array, count: int) -> sparse.csr_array:
     if not left.nnz or not right.nnz:
         return sparse.csr_array((left.shape[0], right.shape[1]), dtype=np.float32)
-    product = sp_matmul_topn(sparse.csr_matrix(left), sparse.csr_matrix(right), count, n_threads=THREADS)
-    return sparse.csr_array(product)
+    # Not on the library's own threads: on macOS, its OpenMP and torch's are two, and crash when both run.
+    queries, targets = sparse.csr_matrix(left), sparse.csr_matrix(right)
+    starts = range(0, left.shape[0], _QUERY_ROWS)
+    parts = in_threads(lambda at: sp_matmul_topn(queries[at : at + _QUERY_ROWS], targets, count), starts)
+    return sparse.csr_array(sparse.vstack(parts, format="csr") if len(parts) > 1 else parts[0])
 
 
 def _without_diagonal(matrix: sparse.csr_array) -> sparse.csr_array:

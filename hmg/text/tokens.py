@@ -34,6 +34,8 @@ _PARTS = re.compile(
 )
 _HIRAGANA = re.compile("[\u3040-\u309f\u30fc]+")
 _WORD = re.compile(f"{_LETTER}+")
+_AROUND = ".,:;!?\"'()[]“”«»…-"
+_FOR_SPACY = re.compile(r"'|\d[^\W\d]")  # A contraction, or a number with its unit.
 _CAMEL = re.compile(r"_|(?<=[a-zß-ÿ])(?=[A-ZÀ-Þ])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=\D)(?=\d)|(?<=\d)(?=\D)")
 
 
@@ -88,6 +90,8 @@ def tokenize(texts: pd.Series, lang: str, cutter: str) -> pd.DataFrame:
 
 @lru_cache(maxsize=200_000)
 def _chunk_tokens(chunk: str, lang: str, cutter: str) -> tuple[Token, ...]:
+    if chunk.isascii() and chunk.isalpha():
+        return tuple(_words(chunk, lang, cutter))
     tokens: list[Token] = []
     start = 0
     for part in _PARTS.finditer(chunk):
@@ -120,16 +124,15 @@ def _words(text: str, lang: str, cutter: str) -> Iterator[Token]:
     if not _WORD.search(text):
         return
     stops = _stops(lang)
-    tokenizer = blank_pipeline(cutter).tokenizer
-    text = text[:MAX_WORD_CHARS]
-    # A run of letters is one word unless it is a special case, and asking spaCy costs ten times more.
-    inner = text.strip('.,:;!?"()')
-    if not inner.isalpha():
+    tokenizer, text = blank_pipeline(cutter).tokenizer, text[:MAX_WORD_CHARS]
+    # Runs of letters are words unless they are special cases, and asking spaCy costs ten times more.
+    inner = text.strip(_AROUND)
+    if _FOR_SPACY.search(inner):
         tokens = [token.text for token in tokenizer(text)]
-    elif len(getattr(tokenizer, "rules", {}).get(inner, ())) > 1:
+    elif inner.isalpha() and len(getattr(tokenizer, "rules", {}).get(inner, ())) > 1:
         tokens = [token.norm_ for token in tokenizer(inner)]  # "gonna" is "going to", not "gon" and "na".
     else:
-        tokens = [text]
+        tokens = [inner]
     for token in tokens:
         if token.lower() in stops:
             continue
