@@ -1,8 +1,10 @@
 """The default encoder, which learns whom each post should listen to and never projects its words."""
 
+import warnings
+
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import elu, normalize
+from torch.nn.functional import elu, embedding_bag, normalize
 
 from hmg.backend import DGLGraph, GATConv, dgl
 from hmg.models.attention import CrossLayerAttention
@@ -43,9 +45,10 @@ class NeighbourEncoder(nn.Module):
     def forward(self, graph: DGLGraph) -> Tensor:
         plain = {name: relation_graph(graph, name) for name in RELATIONS}
         embeddings = graph.ndata["feat"][:, :-2].contiguous()
-        gates = self._gates(plain, *_describe(graph, plain, embeddings))
+        into = _Incoming(plain[COMBINED])
+        gates = self._gates(plain, *_describe(graph, plain, into, embeddings))
         for _ in range(self.hops):
-            embeddings = normalize(dgl.ops.u_mul_e_sum(plain[COMBINED], embeddings, gates).add_(embeddings))
+            embeddings = into.blend(embeddings, gates[:, 0])
         return embeddings
 
     def _gates(self, plain: dict[str, DGLGraph], nodes: Tensor, edges: Tensor) -> Tensor:
@@ -63,22 +66,54 @@ class NeighbourEncoder(nn.Module):
         return torch.sigmoid(logits + dgl.ops.u_add_v(plain[COMBINED], heard, listening) - 2)
 
 
-def _describe(graph: DGLGraph, plain: dict[str, DGLGraph], text: Tensor) -> tuple[Tensor, Tensor]:
+class _Incoming:
+    """A graph's edges by target. On rows this wide, torch's kernels are several times faster than DGL's."""
+
+    def __init__(self, graph: DGLGraph) -> None:
+        sources, targets = graph.edges()
+        self.keys, self.order = ((targets << 32) + sources).sort()
+        self.sources = sources[self.order]
+        self.starts = torch.searchsorted(self.keys, torch.arange(graph.num_nodes() + 1) << 32)
+
+    def blend(self, rows: Tensor, weights: Tensor) -> Tensor:
+        """Each of `rows` plus those of its sources, by the edges' `weights`, scaled to length one."""
+        sums = embedding_bag(
+            self.sources, rows, self.starts[:-1], mode="sum", per_sample_weights=weights[self.order]
+        )
+        if sums.requires_grad:
+            return normalize(sums + rows)
+        return normalize(sums.add_(rows), out=sums)
+
+    def cosines(self, rows: Tensor) -> Tensor:
+        """Per edge, the dot product of the rows at its ends."""
+        blank = torch.zeros(len(self.keys))
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+            pattern = torch.sparse_csr_tensor(
+                self.starts, self.sources, blank, (len(rows),) * 2, check_invariants=False
+            )
+        return blank.index_put(
+            (self.order,), torch.sparse.sampled_addmm(pattern, rows, rows.T, beta=0).values()
+        )
+
+
+def _describe(
+    graph: DGLGraph, plain: dict[str, DGLGraph], into: _Incoming, text: Tensor
+) -> tuple[Tensor, Tensor]:
     """(posts, NODE_STATISTICS) and (combined edges, EDGE_FEATURES), roughly centred and of unit scale."""
     combined, hours = plain[COMBINED], graph.ndata["hours"]
     weights = {name: graph.edges[name].data["weight"] for name in RELATIONS}
     sources, targets = combined.edges()
     edges = torch.zeros(len(sources), EDGE_FEATURES)
-    cosines = dgl.ops.u_dot_v(combined, text, text)
-    around = normalize(dgl.ops.u_mul_e_sum(combined, text, cosines.clamp(min=0)).add_(text))
-    edges[:, 0] = 5 * cosines[:, 0] - 1.5
-    edges[:, 1] = 5 * dgl.ops.u_dot_v(combined, around, around)[:, 0] - 2.5  # Do they keep the same company?
+    cosines = into.cosines(text)
+    around = into.blend(text, cosines.clamp(min=0))
+    edges[:, 0] = 5 * cosines - 1.5
+    edges[:, 1] = 5 * into.cosines(around) - 2.5  # Do they keep the same company?
     del around
     gap = (hours[sources] - hours[targets]).abs().nan_to_num(nan=2.0)  # An unknown gap counts as middling.
     edges[:, 2] = 3 * torch.exp(-gap / 0.3) - 0.5
     edges[:, 3] = 3 * torch.exp(-gap / 4) - 1.5
-    keys = (targets << 32) + sources
-    keys, order = keys.sort()
+    keys, order = into.keys, into.order
     back = torch.searchsorted(keys, (sources << 32) + targets).clamp(max=len(keys) - 1)
     edges[:, 4] = 2.0 * (keys[back] == (sources << 32) + targets) - 1  # Is it mutual?
 

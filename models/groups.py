@@ -8,9 +8,12 @@ import pandas as pd
 from scipy import sparse
 
 from hmg.arrays.matrices import Matrix, membership, squared_norms, top_per_row
+from hmg.arrays.threads import in_threads
 from hmg.blocks import hours_of
 from hmg.models.state import Arrays, under
 from hmg.terms import Terms
+
+THREAD_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -46,9 +49,14 @@ class Groups:
 
     def add_up(self, members: sparse.csr_array) -> "Groups":
         """A new group for each row of `members`, which holds a 1 for each of its parts."""
-        sums = {name: members @ rows for name, rows in self.sums.items()}
-        for name in self.hashes:
-            sums[name].sort_indices()
+
+        def add(name: str) -> Matrix:
+            summed = members @ self.sums[name]
+            if name in self.hashes:
+                summed.sort_indices()
+            return summed
+
+        sums = dict(zip(self.sums, in_threads(add, list(self.sums), worth=members.nnz > THREAD_ROWS)))
         counts = {name: members @ count for name, count in self.counts.items()}
         return Groups(members @ self.sizes, sums, counts, self.hashes)
 

@@ -20,8 +20,8 @@ def threads() -> int:
     )
 
 
-def in_threads(work: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
-    if len(parts) < 2 or threads() == 1 or threading.current_thread().name.startswith(_NAME):
+def in_threads(work: Callable[[Part], Result], parts: Sequence[Part], *, worth: bool = True) -> list[Result]:
+    if not worth or len(parts) < 2 or threads() == 1 or threading.current_thread().name.startswith(_NAME):
         return [work(part) for part in parts]
     with ThreadPoolExecutor(threads(), _NAME) as pool:
         return list(pool.map(work, parts))

@@ -5,13 +5,14 @@ against that within them and to the rest of the block. Those mean the same for h
 Statistics of the whole block are left out: the network would know each corpus by them.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from hmg.arrays.matrices import chunks, row_dots
+from hmg.arrays.threads import in_threads
 from hmg.labels import CHATTER
 from hmg.models.groups import Groups
 from hmg.models.similarity import Pairs
@@ -36,6 +37,7 @@ CUT_FEATURES = (
     *(f"{view}_{name}" for view in ("word", "entity") for name in ("shared", "owned", "commonest", "key")),
 )
 LARGE_BLOCK_POSTS = 3000  # Larger blocks count as this, since few labelled ones are.
+LOWEST_JOIN = 0.025  # No cut of a labelled corpus keeps a lower one, and they are the costliest to describe.
 WEIGHT_POWER = 0.65
 # Labels do not say whether two posts of chatter are about the same thing. Most are not, so such a pair counts
 # this much as one that does not match.
@@ -46,26 +48,29 @@ def _log(similarity: np.ndarray) -> np.ndarray:
     return np.log(similarity.clip(min=0) + 0.003)
 
 
-def pairs_of_nodes(tree: Tree, singles: Groups, large: np.ndarray, small: np.ndarray) -> Iterator[Pairs]:
-    """The given pairs of nodes, a few at a time, since the sums of all nodes would dwarf the block."""
+def _over_pairs(
+    describe: Callable[[Pairs], np.ndarray], tree: Tree, singles: Groups, large: np.ndarray, small: np.ndarray
+) -> np.ndarray:
+    """A row for each pair of nodes. Few are taken at a time, as the sums of all would dwarf the block."""
     block, new = singles.merge(np.zeros(len(singles), int)), ~pd.Series(large).duplicated().to_numpy()
-    for part in chunks(10 * (tree.sizes[small] + new * tree.sizes[large])):
+
+    def some(part: slice) -> np.ndarray:
         nodes, places = np.unique(np.append(large[part], small[part]), return_inverse=True)
-        yield Pairs(
-            singles.add_up(tree.members(nodes)), places[: len(places) // 2], places[len(places) // 2 :], block
-        )
+        return describe(Pairs(singles.add_up(tree.members(nodes)), *np.split(places, 2), block=block))
+
+    return np.vstack(in_threads(some, chunks(10 * (tree.sizes[small] + new * tree.sizes[large]))))
 
 
 def describe_joins(tree: Tree, singles: Groups, compared: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Per join, the pair features `compared`, and all of `CUT_FEATURES` after the first."""
-    if not len(tree.large):
+    """Per join of `LOWEST_JOIN` or more, the pair features `compared`, and `CUT_FEATURES` after the first."""
+    if not (judged := tree.scores >= LOWEST_JOIN).any():
         return np.zeros((0, len(compared)), np.float32), np.zeros((0, len(CUT_FEATURES) - 1), np.float32)
-    parts = [
-        (pairs.features(compared), _of_pairs(pairs))
-        for pairs in pairs_of_nodes(tree, singles, tree.large, tree.small)
-    ]
-    similarities, rest = map(np.vstack, zip(*parts))
-    return similarities, np.hstack([_of_tree(tree), rest])
+
+    def describe(pairs: Pairs) -> np.ndarray:
+        return np.hstack([pairs.features(compared), _of_pairs(pairs)])
+
+    table = _over_pairs(describe, tree, singles, tree.large[judged], tree.small[judged])
+    return table[:, : len(compared)].copy(), np.hstack([_of_tree(tree)[judged], table[:, len(compared) :]])
 
 
 def _of_tree(tree: Tree) -> np.ndarray:
@@ -137,9 +142,10 @@ def _answers(
 
 
 def cut_examples(tree: Tree, features: np.ndarray, labels: np.ndarray) -> Examples:
-    shares, weights = _answers(tree, tree.large, tree.small, labels)
+    large, small = (side[tree.scores >= LOWEST_JOIN] for side in (tree.large, tree.small))
+    shares, weights = _answers(tree, large, small, labels)
     known = weights > 0
-    return Examples(features[known], shares[known], weights[known], tree.small[known])
+    return Examples(features[known], shares[known], weights[known], small[known])
 
 
 def similarity_examples(tree: Tree, singles: Groups, features: Sequence[str], labels: np.ndarray) -> Examples:
@@ -153,6 +159,7 @@ def similarity_examples(tree: Tree, singles: Groups, features: Sequence[str], la
     telling = np.repeat(((shares > 0.5).sum(axis=1) == 1) & weights.all(axis=1), 2)
     if not telling.any():
         return Examples.none(len(features))
-    pairs = pairs_of_nodes(tree, singles, candidates.ravel()[telling], queries[telling])
-    table = np.vstack([part.features(features) for part in pairs])
+    table = _over_pairs(
+        lambda pairs: pairs.features(features), tree, singles, candidates.ravel()[telling], queries[telling]
+    )
     return Examples(table, shares.ravel()[telling] > 0.5, weights.ravel()[telling], queries[telling])

@@ -15,7 +15,7 @@ from hmg.models.detectors.default.block_terms import BlockTerms
 from hmg.models.detectors.default.chatter import event_features, event_scores
 from hmg.models.detectors.default.config import DetectorConfig
 from hmg.models.detectors.default.graph import block_graph, lasting_views, single_posts, term_views
-from hmg.models.detectors.default.joins import CUT_FEATURES, describe_joins, join_weights
+from hmg.models.detectors.default.joins import CUT_FEATURES, LOWEST_JOIN, describe_joins, join_weights
 from hmg.models.detectors.default.linkage import linkage_tree
 from hmg.models.detectors.default.linking import FOLLOW_FEATURES, Links
 from hmg.models.detectors.default.support import author_support
@@ -38,8 +38,8 @@ GRANULARITY_POWER = 2  # Of the odds that a join needs. The network is sure of m
 class BlockTree:
     singles: Groups  # A group for each leaf, which is a distinct post.
     tree: Tree
-    compared: np.ndarray  # Per join, the features of the similarity SVM.
-    described: np.ndarray  # Per join, the other features of the cut.
+    compared: np.ndarray  # Per join that is judged, the features of the similarity SVM.
+    described: np.ndarray  # And the other features of the cut.
 
 
 @dataclass(frozen=True)
@@ -92,9 +92,12 @@ class Stages:
 
     def chances(self, found: BlockTree) -> np.ndarray:
         """Per join, the chance that a post of one side and a post of the other are about one event."""
-        if self.cutter.fitted:
-            return self.cutter.fitted(self.cut_features(found))
-        return found.tree.scores / (found.tree.scores + 0.05)  # No labels have shown where to cut yet.
+        heights = found.tree.scores
+        if not self.cutter.fitted:  # No labels have shown where to cut yet.
+            return heights / (heights + 0.05)
+        chances = np.zeros(len(heights))
+        chances[heights >= LOWEST_JOIN] = self.cutter.fitted(self.cut_features(found))
+        return chances
 
     def group(self, posts: pd.DataFrame, block: BlockTerms, found: BlockTree, granularity: float) -> Grouping:
         """Cut the tree, and score the groups."""
