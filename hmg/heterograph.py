@@ -78,7 +78,3 @@ class GraphBuilder:
         graph.ndata["feat"] = torch.from_numpy(np.hstack([text, np.nan_to_num(time)], dtype=np.float32))
         graph.ndata["hours"] = torch.tensor((hours - hours.min()).to_numpy(), dtype=torch.float32)
         return graph
-
-
-def heterograph(edges: Edges, text: np.ndarray, posts: pd.DataFrame) -> DGLGraph:
-    return GraphBuilder(posts, {}, GraphConfig(), stored_edges=edges).graph(text)

@@ -113,8 +113,3 @@ def term_vectors(hashes: np.ndarray, width: int) -> np.ndarray:
     ]
     bits = np.unpackbits(np.stack(words, axis=1).view(np.uint8), axis=1)[:, :width]
     return np.array([-1, 1], np.float32)[bits] / np.float32(width**0.5)
-
-
-def hashed_features(terms: Terms, width: int) -> np.ndarray:
-    """Project each row to a unit vector of `width` numbers that roughly keeps the cosines between rows."""
-    return unit_rows(terms.matrix @ term_vectors(terms.hashes, width))

@@ -58,4 +58,4 @@ def test_the_cut_holds_whatever_the_scale_of_the_embeddings_and_the_number_of_ev
     posts = extract(Block.of(0, clean_posts(pd.concat(stories))).posts)
     detector = PaperDetector(PaperConfig(), encoder=Drifting(offset))
 
-    assert adjusted_rand_score(posts.event, detector.cluster(posts, [], 0.5).members) == 1
+    assert adjusted_rand_score(posts.event, detector.link(posts, [], 0.5).members) == 1

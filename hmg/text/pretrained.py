@@ -5,13 +5,17 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from hmg.errors import InputError
 from hmg.text.languages import fold
+from hmg.text.tokens import clean
 
 if TYPE_CHECKING:
     from spacy.language import Language
 
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+MEANING_TOKENS = 48  # The start of a post says what it is about.
 _QUANTITIES = {"CARDINAL", "DATE", "MONEY", "ORDINAL", "PERCENT", "QUANTITY", "TIME"}
 _UNUSED = ["tagger", "parser", "senter", "lemmatizer", "attribute_ruler", "morphologizer"]
 
@@ -47,14 +51,13 @@ def spacy_annotations(texts: list[str], name: str) -> tuple[list[list[str]] | No
     return entities if finds_entities else None, vectors if vectors.shape[1] else None
 
 
-@cache
 def _sentence_encoder(name: str) -> Any:
     try:
         from sentence_transformers import SentenceTransformer
         from transformers.utils.logging import disable_progress_bar
     except ImportError as error:
         raise InputError(
-            'A text encoder needs sentence-transformers. In the hmg folder, run `pip install ".[encoders]"`.'
+            'An encoder needs sentence-transformers. In the hmg folder, run `pip install ".[encoders]"`.'
         ) from error
     if not sys.stderr.isatty():
         disable_progress_bar()
@@ -67,5 +70,24 @@ def _sentence_encoder(name: str) -> Any:
         ) from error
 
 
+_whole_encoder = cache(_sentence_encoder)
+
+
 def sentence_vectors(texts: list[str], name: str) -> np.ndarray:
-    return np.asarray(_sentence_encoder(name).encode(texts, show_progress_bar=False), dtype=np.float32)
+    return np.asarray(_whole_encoder(name).encode(texts, show_progress_bar=False), dtype=np.float32)
+
+
+@cache
+def _quick_encoder(name: str) -> Any:
+    import torch
+
+    encoder = _sentence_encoder(name)
+    encoder.max_seq_length = min(encoder.max_seq_length or MEANING_TOKENS, MEANING_TOKENS)
+    # Three times as fast where the processor has it, and the vectors are all but the same.
+    return encoder.to(torch.bfloat16) if torch.ops.mkldnn._is_mkldnn_bf16_supported() else encoder
+
+
+def meanings(texts: pd.Series, name: str) -> np.ndarray:
+    """Rough vectors of the start of each text."""
+    found = _quick_encoder(name).encode(clean(texts).tolist(), batch_size=64, show_progress_bar=False)
+    return np.asarray(found, dtype=np.float32)

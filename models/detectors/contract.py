@@ -1,6 +1,6 @@
 """What every detector takes and gives."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -8,10 +8,13 @@ import numpy as np
 import pandas as pd
 
 from hmg.arrays.matrices import best_within
+from hmg.errors import InputError
 from hmg.models.detectors.memory import Memory, Pending
 from hmg.models.groups import Groups
 from hmg.models.state import Arrays
-from hmg.terms import TermCounts
+from hmg.terms import History, TermCounts
+
+Encode = Callable[[pd.Series], np.ndarray]  # From texts to a row of numbers for each.
 
 
 @dataclass(frozen=True)
@@ -83,8 +86,14 @@ class Detector(Protocol):
     @property
     def is_trained(self) -> bool: ...
 
-    def cluster(self, posts: pd.DataFrame, past: Sequence[Memory], granularity: float) -> Clustering:
-        """Find the events of one block of extracted posts, which hold no labels."""
+    def count(self, posts: pd.DataFrame) -> dict[str, TermCounts]:
+        """What `find` needs to know of an earlier block."""
+
+    def find(self, posts: pd.DataFrame, history: History, granularity: float, encode: Encode | None) -> Any:
+        """The work on a block's extracted, unlabelled posts that need not wait for earlier events."""
+
+    def link(self, found: Any, past: Sequence[Memory], granularity: float) -> Clustering:
+        """The block's events, from what `find` gave."""
 
     def embed(self, posts: pd.DataFrame, past: Sequence[Memory]) -> np.ndarray:
         """The encoder's output for each post."""
@@ -98,3 +107,17 @@ class Detector(Protocol):
     def to_arrays(self) -> Arrays: ...
 
     def restore(self, arrays: Arrays) -> None: ...
+
+
+class InOrder:
+    """The `count` and `find` of a detector that needs earlier blocks' events from the start."""
+
+    def count(self, posts: pd.DataFrame) -> dict[str, TermCounts]:
+        return {}
+
+    def find(
+        self, posts: pd.DataFrame, history: History, granularity: float, encode: Encode | None
+    ) -> pd.DataFrame:
+        if encode:
+            raise InputError("--semantic needs a model of the default preset.")
+        return posts

@@ -18,7 +18,7 @@ from hmg.backend import DGLGraph
 from hmg.errors import InputError
 from hmg.heterograph import GraphBuilder
 from hmg.models.dense_linkage import check_size, join_examples, join_features, linkage_tree
-from hmg.models.detectors.contract import Clustering, LabelledStream
+from hmg.models.detectors.contract import Clustering, InOrder, LabelledStream
 from hmg.models.detectors.memory import Memory
 from hmg.models.incremental import IncrementalClassifier
 from hmg.models.members import NONE, renumber
@@ -41,7 +41,7 @@ class PaperConfig:
     heads: int = 4
 
 
-class PaperDetector:
+class PaperDetector(InOrder):
     """Each block stands alone: the paper links no events, and calls nothing chatter but a lone post."""
 
     def __init__(self, config: PaperConfig, *, seed: int = 0, encoder: nn.Module | None = None) -> None:
@@ -50,7 +50,7 @@ class PaperDetector:
         self.vector_width: int | None = None  # Settled by the first training: 0 stands for hashed features.
         self.cut = IncrementalClassifier(["density"], SvmConfig(svm="standard"), capacity=20_000)
 
-    def cluster(self, posts: pd.DataFrame, past: Sequence[Memory], granularity: float) -> Clustering:
+    def link(self, posts: pd.DataFrame, past: Sequence[Memory], granularity: float) -> Clustering:
         graph, counts = self._graph(posts, [memory.counts for memory in past])
         members = self._groups(self._tree(graph), granularity) if len(posts) > 1 else np.arange(len(posts))
         sizes = np.bincount(members)

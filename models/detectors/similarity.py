@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 
 from hmg.blocks import hours_of
 from hmg.errors import InputError
-from hmg.models.detectors.contract import Clustering, LabelledStream
+from hmg.models.detectors.contract import Clustering, InOrder, LabelledStream
 from hmg.models.detectors.memory import REMEMBERED_TERMS, Memory, unexpired
 from hmg.models.groups import Groups
 from hmg.models.incremental import IncrementalClassifier
@@ -22,7 +22,7 @@ THRESHOLDS = expit(np.array([-3.0, -2, -1, -0.5, 0, 0.5, 1, 2, 3]))
 _TRIAL_POSTS = 300
 
 
-class SimilarityDetector:
+class SimilarityDetector(InOrder):
     def __init__(self, config: SimilarityConfig, *, seed: int = 0, encoder: object = None) -> None:
         if encoder is not None:
             raise InputError("The similarity preset has no encoder to replace. Choose another preset.")
@@ -41,7 +41,7 @@ class SimilarityDetector:
     def is_trained(self) -> bool:
         return self.classifier.fitted is not None
 
-    def cluster(self, posts: pd.DataFrame, past: Sequence[Memory], granularity: float) -> Clustering:
+    def link(self, posts: pd.DataFrame, past: Sequence[Memory], granularity: float) -> Clustering:
         groups, counts = post_groups(posts, [memory.counts for memory in past])
         events, known = None, np.zeros(0, np.int64)
         if recent := unexpired(past, hours_of(posts).min()):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,6 @@ import pandas as pd
 from hmg.blocks import Block, hours_of
 from hmg.errors import InputError
 from hmg.labels import UNKNOWN
-from hmg.models.detectors.contract import Candidates
-from hmg.models.detectors.default.block_terms import distinct_counts
-from hmg.models.detectors.default.detector import GraphDetector
 from hmg.models.detectors.memory import Memory
 from hmg.models.members import NONE, commonest
 from hmg.pipeline.storage.model import Model
@@ -24,6 +22,7 @@ from hmg.pipeline.streaming.numbering import (
     number_developments,
 )
 from hmg.pipeline.streaming.workers import Work
+from hmg.text.pretrained import meanings
 
 GRANULARITY = 0.5
 
@@ -35,6 +34,7 @@ class State:
     next_event: int = 1
     granularity: float = GRANULARITY
     used_ordinals: Used = np.zeros_like
+    semantic: str | None = None  # The sentence encoder that joins languages.
 
 
 @dataclass(frozen=True)
@@ -52,28 +52,27 @@ def check_granularity(granularity: float) -> float:
     return granularity
 
 
-def work_ahead(state: State) -> Work | None:
-    """The part of `step` that need not wait for the step before, if the model's detector has one."""
+def work_ahead(state: State) -> Work:
+    """The part of `step` that need not wait for the step before."""
     detector = state.model.detector
-    if not isinstance(detector, GraphDetector):
-        return None
-    return Work(distinct_counts, partial(detector.find, granularity=state.granularity))
+    encode = partial(meanings, name=state.semantic) if state.semantic else None
+    return Work(
+        detector.count, partial(detector.find, granularity=state.granularity, encode=encode), bool(encode)
+    )
 
 
-def step(
-    state: State, block: Block, earlier: Earlier | None = None, *, ahead: Candidates | None = None
-) -> Outcome:
+def step(state: State, block: Block, earlier: Earlier | None = None, *, ahead: Any = None) -> Outcome:
     """Find the events and developments of an extracted block. The detector never sees its labels.
 
     If some posts were assigned before, their `earlier` numbers carry over by overlap. In a settled block
     those are final: they outrank links, and may each take several groups.
     `ahead` is the result of `work_ahead`, if that has been done.
     """
-    detector = state.model.detector
-    if ahead and isinstance(detector, GraphDetector):
-        found = detector.link(ahead, state.past, state.granularity)
-    else:
-        found = detector.cluster(block.posts.drop(columns="event"), state.past, state.granularity)
+    if ahead is None:
+        ahead = work_ahead(state).find(
+            block.posts.drop(columns="event"), [each.counts for each in state.past]
+        )
+    found = state.model.detector.link(ahead, state.past, state.granularity)
     numbers = found.links.copy()
     if earlier is not None and earlier.late is not None:
         overlap = commonest(found.members, earlier.events, len(numbers), NONE)

@@ -37,6 +37,7 @@ class Work:
 
     count: Callable[[pd.DataFrame], dict[str, TermCounts]]
     find: Callable[[pd.DataFrame, History], Any]
+    loads_model: bool = False  # A pretrained one, which keeps all cores busy and is too large to load twice.
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Workers:
         tasks: dict[str, Callable[..., Any]] = {"extract": partial(extracted, config=settings)}
         if work:
             tasks |= {"count": partial(_count, work.count), "find": partial(_find, work.find)}
-        if self.submit is call and _worth_processes(blocks, settings):
+        if self.submit is call and not (work and work.loads_model) and _worth_processes(blocks, settings):
             blank_pipeline(UNKNOWN)  # Imports spaCy once for all.
             ahead = BLOCKS_AHEAD * threads()
             with forked(tasks, len(tasks) * (ahead + 1)) as submit:

@@ -12,6 +12,7 @@ from hmg.arrays.matrices import keep_values, membership, row_numbers
 from hmg.labels import CHATTER, UNKNOWN
 from hmg.models.detectors.contract import LabelledStream
 from hmg.models.detectors.default.block_terms import BlockTerms, block_terms
+from hmg.models.detectors.default.config import DetectorConfig
 from hmg.models.members import commonest
 from hmg.terms import HISTORY_BLOCKS, History, count_terms
 
@@ -34,9 +35,9 @@ class AugmentedBlock:
 
 
 def augment(
-    stream: LabelledStream, others: Sequence[LabelledStream], count: int, rng: np.random.Generator
+    stream: LabelledStream, others: Sequence[LabelledStream], config: DetectorConfig, rng: np.random.Generator
 ) -> Iterator[AugmentedBlock]:
-    """Each block with labels, up to MAX_POSTS, and about `count` altered samples per block or thousand posts.
+    """Each block with labels, up to MAX_POSTS, and about `variants` altered samples per block or 1,000 posts.
 
     The samples have fewer or smaller events, and other amounts of chatter. In turn they also have a name
     that several events share, fewer columns, longer posts or other times. Most have no history. Some are
@@ -45,7 +46,7 @@ def augment(
     history, sizes = [memory.counts for memory in stream.past], _labelled_posts(stream)
     if not sizes.any():
         return
-    total = min(count * max(np.count_nonzero(sizes), sizes.sum() // 1000), MAX_SAMPLES)
+    total = min(config.variants * max(np.count_nonzero(sizes), sizes.sum() // 1000), MAX_SAMPLES)
     sources = rng.choice(len(sizes), total, p=sizes / sizes.sum())
     for number in np.flatnonzero(sizes).tolist():
         posts, labels = stream.blocks[number]
@@ -55,10 +56,12 @@ def augment(
             if others and rng.random() < MIXED_CHANCE:
                 part, truth = _mixed(part, truth, others, rng)
             if (truth != UNKNOWN).any():
-                yield _augmented(part, truth, history if turn % 3 == 0 else [], is_whole=False)
+                yield _augmented(part, truth, history if turn % 3 == 0 else [], config, is_whole=False)
         # Labelled posts come first where there is not room for all.
         rows = np.sort(np.argsort(rng.random(len(posts)) - (labels != UNKNOWN))[:MAX_POSTS])
-        whole = _augmented(posts.iloc[rows].reset_index(drop=True), labels[rows], history, is_whole=True)
+        whole = _augmented(
+            posts.iloc[rows].reset_index(drop=True), labels[rows], history, config, is_whole=True
+        )
         history = [*history, whole.block.counts][-HISTORY_BLOCKS:]
         yield whole
 
@@ -68,9 +71,9 @@ def _labelled_posts(stream: LabelledStream) -> np.ndarray:
 
 
 def _augmented(
-    posts: pd.DataFrame, labels: np.ndarray, history: History, *, is_whole: bool
+    posts: pd.DataFrame, labels: np.ndarray, history: History, config: DetectorConfig, *, is_whole: bool
 ) -> AugmentedBlock:
-    block = block_terms(posts, history)
+    block = block_terms(posts, history, config.graph.max_term_share)
     return AugmentedBlock(posts, block, commonest(block.original, labels, len(block.posts)), is_whole)
 
 

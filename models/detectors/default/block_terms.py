@@ -13,6 +13,7 @@ from hmg.blocks import hours_of
 from hmg.models.detectors.default.background import ContextTerms, context_terms, is_photo, is_subject, rarity
 from hmg.relations import relation_terms
 from hmg.terms import (
+    MAX_TERM_SHARE,
     History,
     TermCounts,
     Terms,
@@ -42,11 +43,14 @@ class BlockTerms:
     novelty: np.ndarray  # Per word, log of its rate here over its rate in earlier blocks; NaN without any.
 
 
-def block_terms(posts: pd.DataFrame, history: History) -> BlockTerms:
+def block_terms(posts: pd.DataFrame, history: History, max_term_share: float = MAX_TERM_SHARE) -> BlockTerms:
     """`posts` are extracted, and in canonical order."""
     original, distinct = _fold_copies(posts)
     found, contexts, counts = _count(distinct)
-    idf = {name: inverse_frequency([*recent_counts(history, name), counts[name]]) for name in found}
+    idf = {
+        name: inverse_frequency([*recent_counts(history, name), counts[name]], max_term_share)
+        for name in found
+    }
     terms, rarities = {}, {}
     for name, each in found.items():
         rare = rarity(name, each, idf[name], contexts, history)

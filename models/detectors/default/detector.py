@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from torch import nn
 
-from hmg.models.detectors.contract import Candidates, Clustering, LabelledStream
-from hmg.models.detectors.default.block_terms import block_terms
+from hmg.models.detectors.contract import Candidates, Clustering, Encode, LabelledStream
+from hmg.models.detectors.default.block_terms import block_terms, distinct_counts
 from hmg.models.detectors.default.config import DetectorConfig
 from hmg.models.detectors.default.developments import CENTROID_TERMS, find_developments, link_developments
 from hmg.models.detectors.default.learning import learn
 from hmg.models.detectors.default.linking import Links, to_remember, unlinked
-from hmg.models.detectors.default.semantic import Encode, join_languages, with_meaning
+from hmg.models.detectors.default.semantic import join_languages, with_meaning
 from hmg.models.detectors.default.stages import Stages
 from hmg.models.detectors.default.stories import stories_of
 from hmg.models.detectors.default.strays import gather_strays
@@ -33,14 +33,13 @@ class GraphDetector:
     def is_trained(self) -> bool:
         return len(self.stages.cutter.examples) > 0
 
-    def cluster(self, posts: pd.DataFrame, past: Sequence[Memory], granularity: float) -> Clustering:
-        return self.link(self.find(posts, [memory.counts for memory in past], granularity), past, granularity)
+    count = staticmethod(distinct_counts)
 
     def find(
         self, posts: pd.DataFrame, history: History, granularity: float, encode: Encode | None = None
     ) -> Candidates:
         """Nearly all of the work. Of earlier blocks it needs only term counts, so it can run anywhere."""
-        block = block_terms(posts, history)
+        block = block_terms(posts, history, self.config.graph.max_term_share)
         found = self.stages.tree(word_use(block, self.config.graph))
         grouping = self.stages.group(posts, block, found, granularity)
         members, scored = gather_strays(found.singles, grouping.members, grouping.scored, self.config.strays)
@@ -79,7 +78,7 @@ class GraphDetector:
         )
 
     def embed(self, posts: pd.DataFrame, past: Sequence[Memory]) -> np.ndarray:
-        block = block_terms(posts, [memory.counts for memory in past])
+        block = block_terms(posts, [memory.counts for memory in past], self.config.graph.max_term_share)
         return self.stages.embed(self.stages.graph(word_use(block, self.config.graph))[1])[block.original]
 
     def learn(self, streams: Sequence[LabelledStream], seed: int) -> None:

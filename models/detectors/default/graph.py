@@ -7,18 +7,17 @@ from hmg.arrays.lists import vectors_of
 from hmg.arrays.matrices import keep_values, scale_rows, squared_norms, unit_rows
 from hmg.backend import DGLGraph
 from hmg.blocks import hours_of
-from hmg.heterograph import heterograph
+from hmg.heterograph import GraphBuilder
 from hmg.models.detectors.default.block_terms import BlockTerms, hour_bins, word_stems
 from hmg.models.groups import Groups
-from hmg.relations import GraphConfig, find_edges
-from hmg.terms import PRIOR_POSTS, Terms, term_vectors
+from hmg.relations import GraphConfig
+from hmg.terms import PRIOR_POSTS, Terms
 
 RARITY_POWER = 0.8
 SPARE_LENGTH = 1.5  # Added to a row's own, so that a row of nothing but background stays short.
 SHARES = {"word": 0.3, "stem": 0.6, "entity": 0.1, "user": 0.02}  # Of a post's `terms` view.
 SHARED_TERM_POSTS = 3  # Rarer terms cannot mark a group.
 BACKGROUND_IDF = 1.6  # Nor can those that are this common in a language or an author, and rarer elsewhere.
-Edges = dict[str, sparse.csr_array]
 
 
 def weighted(block: BlockTerms, relation: str, factors: np.ndarray | None = None) -> Terms:
@@ -30,8 +29,8 @@ def weighted(block: BlockTerms, relation: str, factors: np.ndarray | None = None
     return Terms(scale_rows(rows, (squared_norms(rows) + SPARE_LENGTH**2) ** -0.5), hashes)
 
 
-def edges_of(block: BlockTerms, config: GraphConfig) -> Edges:
-    return find_edges({name: weighted(block, name) for name in block.terms}, config)
+def builder_of(block: BlockTerms, config: GraphConfig) -> GraphBuilder:
+    return GraphBuilder(block.posts, {name: weighted(block, name) for name in block.terms}, config)
 
 
 def term_views(block: BlockTerms, word_weights: np.ndarray) -> dict[str, Terms]:
@@ -51,12 +50,10 @@ def _stems(block: BlockTerms) -> Terms:
     return Terms(scale_rows(matrix, squared_norms(matrix) ** -0.25), stems.hashes)
 
 
-def block_graph(block: BlockTerms, edges: Edges, views: dict[str, Terms], config: GraphConfig) -> DGLGraph:
+def block_graph(builder: GraphBuilder, views: dict[str, Terms]) -> DGLGraph:
     """Its text features are a random projection of the words and stems."""
-    text = np.zeros((len(block.posts), config.text_width), np.float32)
-    for name in ("word", "stem"):
-        text += views[name].matrix * SHARES[name] ** 0.5 @ term_vectors(views[name].hashes, config.text_width)
-    return heterograph(edges, unit_rows(text), block.posts)
+    text = [Terms(views[name].matrix * SHARES[name] ** 0.5, views[name].hashes) for name in ("word", "stem")]
+    return builder.graph(builder.hashed_text(text))
 
 
 def all_terms(views: dict[str, Terms]) -> Terms:

@@ -58,7 +58,7 @@ def _samples(
     return [
         Sample(each, word_use(each.block, config.graph), number)
         for number, stream in enumerate(streams)
-        for each in augment(stream, [other for other in streams if other is not stream], config.variants, rng)
+        for each in augment(stream, [other for other in streams if other is not stream], config, rng)
     ]
 
 

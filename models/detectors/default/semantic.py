@@ -1,6 +1,5 @@
 """Join one story across languages, by what a multilingual sentence encoder makes of a few of its posts."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +9,7 @@ from scipy.special import expit
 
 from hmg.arrays.lists import to_arrow
 from hmg.arrays.matrices import membership, ranks_within, row_dots, squared_norms, unit_rows
-from hmg.models.detectors.contract import ScoredGroups
+from hmg.models.detectors.contract import Encode, ScoredGroups
 from hmg.models.detectors.default.block_terms import BlockTerms
 from hmg.models.detectors.default.config import SemanticConfig
 from hmg.models.groups import Groups
@@ -18,7 +17,6 @@ from hmg.models.similarity import Pairs
 from hmg.models.tree import IndexPairs, build_tree
 from hmg.terms import from_hashes, hash_strings
 
-Encode = Callable[[pd.Series], np.ndarray]  # From texts to a row of numbers for each.
 MAX_TEXTS = 4000  # Of a block. It also bounds the search among their groups, which is exact.
 NEIGHBOURS = 8
 PRIOR_GROUPS = 20  # A language's mean is not taken from a few groups, since it would be their subject.

@@ -64,7 +64,7 @@ class Stages:
 
     def graph(self, use: WordUse) -> tuple[dict[str, Terms], DGLGraph]:
         views = term_views(use.block, self.word_weights.of(use))
-        return views, block_graph(use.block, use.edges, views, self.config.graph)
+        return views, block_graph(use.builder, views)
 
     def embed(self, graph: DGLGraph) -> np.ndarray:
         if self.config.use_encoder:

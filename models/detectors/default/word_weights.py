@@ -10,9 +10,10 @@ from torch.nn.functional import normalize, softplus
 
 from hmg.arrays.matrices import chunks, row_numbers, scale_rows
 from hmg.blocks import hours_of
+from hmg.heterograph import GraphBuilder
 from hmg.labels import CHATTER
 from hmg.models.detectors.default.block_terms import BlockTerms, time_focus
-from hmg.models.detectors.default.graph import Edges, edges_of, weighted
+from hmg.models.detectors.default.graph import builder_of, weighted
 from hmg.models.trainer import draw_order, with_neighbours
 from hmg.relations import GraphConfig
 
@@ -31,13 +32,14 @@ class WordUse:
     """How a block uses each of its words."""
 
     block: BlockTerms
-    edges: Edges
+    builder: GraphBuilder
     features: np.ndarray  # (words, WORD_FEATURES), the same in any language.
     coherence: np.ndarray  # Among the neighbours of the posts that hold it, the share that hold it too.
 
 
 def word_use(block: BlockTerms, config: GraphConfig) -> WordUse:
-    edges = edges_of(block, config)
+    builder = builder_of(block, config)
+    edges = builder.edges
     held, here = block.terms["word"].matrix.sign(), block.counts["word"]
     columns = [  # Each is scaled to lie roughly between -1 and 1.
         np.log(here.counts) / 2 - 1,
@@ -55,7 +57,7 @@ def word_use(block: BlockTerms, config: GraphConfig) -> WordUse:
         (shares[part] @ held).multiply(held[part]).sum(axis=0) for part in chunks(np.diff(held.indptr))
     )
     coherence = (echoes + USUAL_COHERENCE) / (held.sum(axis=0) + 1)
-    return WordUse(block, edges, np.stack(columns, axis=1, dtype=np.float32), coherence)
+    return WordUse(block, builder, np.stack(columns, axis=1, dtype=np.float32), coherence)
 
 
 class WordWeights(nn.Module):
@@ -87,7 +89,11 @@ class WordWeights(nn.Module):
             known = np.flatnonzero(labels >= CHATTER)
             batch = known[draw_order(labels[known], 0.5, rng)[:BATCH_POSTS]]
             batch = with_neighbours(
-                batch, use.edges["word"].indices, row_numbers(use.edges["word"]), NEIGHBOURS, rng
+                batch,
+                use.builder.edges["word"].indices,
+                row_numbers(use.builder.edges["word"]),
+                NEIGHBOURS,
+                rng,
             )
             batch = np.intersect1d(batch, known)
             truth, others = torch.from_numpy(labels[batch]), ~torch.eye(len(batch), dtype=torch.bool)
