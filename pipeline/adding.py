@@ -18,7 +18,7 @@ from hmg.pipeline.storage.manifest import Manifest
 from hmg.pipeline.storage.model import SHIPPED, Model, load_model
 from hmg.pipeline.storage.model_migration import predates_tree
 from hmg.pipeline.storage.run import Run
-from hmg.pipeline.storage.settings import Settings, agree, preset_settings
+from hmg.pipeline.storage.settings import Settings, agree
 from hmg.pipeline.streaming.appending import Appender
 from hmg.pipeline.streaming.arrivals import Arrivals, arrivals_of
 from hmg.pipeline.streaming.finding import Engine, Finder
@@ -72,7 +72,7 @@ def add_posts(
 def _opened(store: Writer, request: Request, model: Model | None) -> RunWriter:
     needs, given, keeper = model.pretrained if model else {}, request.settings, str(store.path)
     if model and not store.manifest:
-        settings = Settings(**needs | preset_settings(model.preset) | given)
+        settings = Settings(**model.settings | given)
         granularity = check_granularity(GRANULARITY if request.granularity is None else request.granularity)
         return RunWriter(store, Manifest(settings=asdict(settings), granularity=granularity))
     run = RunWriter(store)

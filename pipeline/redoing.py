@@ -20,7 +20,7 @@ from hmg.pipeline.storage.counters import Counters
 from hmg.pipeline.storage.manifest import Entry
 from hmg.pipeline.storage.model import Model, load_model
 from hmg.pipeline.storage.run import Run, model_name
-from hmg.pipeline.storage.settings import Settings, given_settings, preset_settings
+from hmg.pipeline.storage.settings import Settings, given_settings
 from hmg.pipeline.streaming.assigned import Assigned
 from hmg.pipeline.streaming.edits import keeping_edited, renumbered
 from hmg.pipeline.streaming.finding import Engine, Finder
@@ -64,7 +64,7 @@ def _switch(finder: Finder, model: Model, given: dict[str, Any]) -> None:
     """Make `model` the run's only one, with the settings that it needs."""
     manifest = finder.manifest
     if model.preset != manifest.models[manifest.model]["preset"]:
-        manifest.settings |= {"terms": Settings().terms} | preset_settings(model.preset)
+        manifest.settings |= {"terms": Settings().terms} | model.settings
     manifest.settings = asdict(Settings(**manifest.settings | model.pretrained | given))
     for number in range(len(manifest.models)):
         finder.run.store.drop(model_name(number))

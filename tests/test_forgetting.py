@@ -120,7 +120,8 @@ def test_forgetting_needs_a_run_and_something_to_forget(news_run, tmp_path):
 
 def test_forget_and_edit_load_no_model_library(news_run):
     code = (
-        "import sys, hmg; run = sys.argv[1]; hmg.forget(run, ids='flood6-0'); hmg.edit(run, 'merge', 'e1', 'e2');"
+        "import sys, hmg; run = sys.argv[1]; hmg.forget(run, ids='flood6-0');"
+        "hmg.edit(run, 'merge', 'e1', 'e2');"
         "print({'torch', 'dgl', 'spacy', 'sklearn'} & set(sys.modules))"
     )
 

@@ -30,11 +30,6 @@ def given_settings(options: Mapping[str, Any]) -> dict[str, Any]:
     return given
 
 
-def preset_settings(preset: str) -> dict[str, Any]:
-    """The paper used the terms that its corpora are distributed with."""
-    return {"terms": "distributed"} if preset == "paper" else {}
-
-
 def agree(given: Mapping[str, Any], kept: Mapping[str, Any], keeper: str) -> dict[str, Any]:
     """Both sets of settings together, unless they contradict each other."""
     for name, value in given.items():
