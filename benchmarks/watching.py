@@ -62,9 +62,7 @@ def replay(data: str, seconds: str = "15") -> None:
     for name, own in about.items():
         counts = own.sort_values("created_at").rolling(ONSET_WIDTH, on="created_at").id.count()
         onset = own.created_at[counts.index[counts >= ONSET_POSTS]].min()
-        print(
-            f"{name}: begins {onset}, announced after {(announced.get(name, pd.NaT) - onset).total_seconds():.0f} s"
-        )
+        print(f"{name}: begins {onset}, announced after {announced.get(name, pd.NaT) - onset}")
     print(pd.DataFrame(alerts).kind.value_counts().to_string())
 
 

@@ -17,6 +17,7 @@ from click.testing import CliRunner
 
 import hmg
 from hmg.cli import main
+from hmg.pipeline.tails import Files
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
@@ -71,6 +72,11 @@ def files(days, tmp_path_factory):
         table.to_csv(folder / f"{name}.csv", index=False)
     days[1].to_json(folder / "tuesday.jsonl.gz", orient="records", lines=True, date_format="iso")
     days[0][["id", "event"]].to_csv(folder / "labels.tsv", sep="\t", index=False)
+    (folder / "exports").mkdir()
+    days[4].assign(id="b" + days[4].id, created_at=days[4].created_at + pd.Timedelta(days=9)).to_csv(
+        folder / "exports" / "noon.csv", index=False
+    )
+    hmg.detect(folder / "posts.csv", folder / "stored")
     write_exports(folder, list(days[0].itertuples()))
     return folder
 
@@ -85,13 +91,15 @@ def folder(files, tmp_path, monkeypatch):
     [
         pytest.param(lines, id=f"{page} {' '.join(lines[0][:2])}")
         for page in PAGES
-        for example in examples(page, "sh")
+        # The walk through a morning is one story. Other examples stand alone.
+        for example in (["".join(examples(page, "sh"))] if page == "morning.md" else examples(page, "sh"))
         if (lines := commands(example))
     ],
 )
-def test_the_commands_run(lines, folder):
+def test_the_commands_run(lines, folder, monkeypatch):
     if lines[0][1] == "run":
-        hmg.detect("posts.csv", "run")
+        Path("stored").rename("run")
+    monkeypatch.setattr(Files, "has_ended", property(lambda files: bool(files.tails)))  # In place of Ctrl-C.
 
     for line in lines:
         result = CliRunner().invoke(main, line, catch_exceptions=False)
