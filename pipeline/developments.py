@@ -56,12 +56,7 @@ def leading_developments(
     return found if len(found) else None
 
 
-def sizes_of(table: pd.DataFrame) -> pd.Series:
-    """The posts of each row, in the period if there is one."""
-    return table.period_posts if "period_posts" in table else table.posts
-
-
 def main_ones(developments: pd.DataFrame, count: int) -> pd.DataFrame:
     """The `count` most notable rows, or all for 0, in the order that they had."""
-    ranks = core_posts(developments, sizes_of(developments).name).rank(method="first", ascending=False)
+    ranks = core_posts(developments).rank(method="first", ascending=False)
     return developments[ranks <= (count or len(developments))]

@@ -10,7 +10,7 @@ from hmg.pipeline.events.levels import DEVELOPMENT, EVENT, Level
 from hmg.pipeline.events.peaks import peaks_of, ticks_of
 from hmg.pipeline.events.ranking import ranked
 from hmg.pipeline.events.spread import REACTIONS
-from hmg.pipeline.events.tables import WORDING, central_sightings, with_later_columns
+from hmg.pipeline.events.tables import WORDING, central_sightings
 from hmg.pipeline.periods import ROUNDING, Moment, Period
 from hmg.pipeline.searching import descriptions, holding, post_texts
 from hmg.pipeline.storage.run import Keys, Run, opened, with_plain_lists
@@ -18,7 +18,7 @@ from hmg.pipeline.writers.files import Location
 
 TRENDS = ("new", "growing", "steady", "fading", "over")
 SORTS = {"rank": None, "posts": "posts", "authors": "authors", "newest": "start", "oldest": "start"}
-POST_COLUMNS = ["created_at", "author", "text", "tags", "url", "place", "lat", "lon"]
+POST_COLUMNS = ["created_at", "author", "text", "tags", "url", "place", "lat", "lon", *REACTIONS]
 
 
 def list_events(
@@ -43,11 +43,11 @@ def list_events(
             raise InputError(f"There is no {name} {quoted(value)}. Choose from {', '.join(known)}.")
     period = Period.of(run, since, until)
     blocks = period.choose(run, blocks)
-    events, size = with_later_columns(run.table(EVENT, blocks)), "posts"
+    events, size = run.table(EVENT, blocks), "posts"
     if blocks is not None:
         events, size = as_seen_in(run, EVENT, events, blocks, period), "period_posts"
     events = events[events[size] >= max(min_posts, 1)]
-    events = ranked(events.assign(trend=_trends(run, events, period.until)), size)
+    events = ranked(events.assign(trend=_trends(run, events, period.until)))
     if trend:
         events = events[events.trend == trend]
     if search and search.strip():
@@ -84,6 +84,7 @@ def as_seen_in(run: Run, level: Level, table: pd.DataFrame, blocks: Keys, period
     """Events or developments as `blocks` word them, with their `period_posts`, and their peak in a period."""
     ids, central = table[level.name], central_sightings(sightings_in(run, level, blocks, period), level)
     table = table.assign(**central[[*WORDING, "focus"]].reindex(ids).set_axis(table.index))
+    table["name"] = ids.map(run.names).fillna(table["name"]).astype("str")
     if period:
         times = period.times(run, level)
         counts = times.index.value_counts()
@@ -112,13 +113,16 @@ def _trends(run: Run, events: pd.DataFrame, until: pd.Timestamp | None) -> pd.Se
         cases = {"new": is_new, "growing": now > before, "fading": now < before, "steady": now > 0}
         return pd.Series(np.select(list(cases.values()), list(cases), "over"), events.index, "str")
 
-    trends, keys = pd.Series(index=events.index, dtype="str"), list(run.parts)
+    trends, keys = (
+        pd.Series(index=events.index, dtype="str"),
+        [key for key in run.parts if key not in run.stray_blocks],
+    )
     if run.newest is not None:
         end = min(run.newest + ROUNDING, until or run.newest + ROUNDING)
         length = pd.Timedelta(minutes=BlockConfig(block=run.settings["block"]).minutes)
         times = Period(end - 2 * length, end).times(run, EVENT)
         posts = (times.index[later].value_counts() for later in (times >= end - length, times < end - length))
-        trends = marks(events.start >= end - length, *posts)
+        trends = marks(events.start.between(end - length, end), *posts)
     # One block without times has nothing to be compared with.
     if (untimed := events.start.isna()).any() and (run.spans or len(keys) > 1):
         posts = (run.assignments([key]).event.value_counts() for key in (keys[-1], keys[-2:][0]))
@@ -139,7 +143,7 @@ def look_up(run: Run, name: str) -> tuple[Level, pd.Series]:
     """The row of an event such as "e12" or a development such as "e12.3", or of the one that took it in."""
     name = "e" + str(name).strip().lower().removeprefix("e")
     event, dot, _ = name.partition(".")
-    level, table = EVENT, with_later_columns(run.table(EVENT)).set_index("event", drop=False)
+    level, table = EVENT, run.table(EVENT).set_index("event", drop=False)
     if event not in table.index:
         raise InputError(f"There is no event {quoted(event)} in {run.path}. `hmg events` lists them.")
     if dot:

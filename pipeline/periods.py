@@ -31,6 +31,11 @@ class Period:
         period = cls(_moment(run, since, "--since"), _moment(run, until, "--until"))
         if period.since is not None and period.until is not None and period.since >= period.until:
             raise InputError(f"--until must be later than --since. For one day, give {since} and the next.")
+        if period and run.stray_blocks and run.oldest is not None and run.newest is not None:
+            # An open end stops short of the strays, unless they are all that is asked for.
+            first, last = run.oldest - ROUNDING, run.newest + ROUNDING
+            closed = cls(period.since or first, period.until or last)
+            return closed if closed.meets(first, last) else period
         return period
 
     def __bool__(self) -> bool:

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hmg.arrays.lists import joined, lists_by_row, matches, to_arrow
+from hmg.arrays.lists import STRINGS, joined, lists_by_row, matches, to_arrow
 from hmg.text.segmenting import UNSPACED
 
 # Patterns that RE2 and JavaScript read alike. They apply to lower case, with marks apart from letters.
@@ -65,9 +65,13 @@ def descriptions(events: pd.DataFrame, developments: pd.DataFrame) -> pa.Array:
     inner = lists_by_row(
         owners[rows], to_arrow(developments["name"]).cast(pa.string()).take(rows), len(events)
     )
-    lists = [*(events[kind] for kind in ("keywords", "entities", "hashtags")), pd.Series(inner)]
+    lists = [*(to_arrow(events[kind]) for kind in ("keywords", "entities", "hashtags")), pa.array(inner)]
     return _together(
-        events.event, events["name"], events.headline, events.place, *(joined(each, " ") for each in lists)
+        events.event,
+        events["name"],
+        events.headline,
+        events.place,
+        *(pc.binary_join(each.cast(STRINGS), " ") for each in lists),
     )
 
 
@@ -75,7 +79,7 @@ def post_texts(posts: pd.DataFrame) -> pa.Array:
     return _together(posts.text, joined(posts.tags, " "))
 
 
-def _together(*columns: pd.Series) -> pa.Array:
+def _together(*columns: pd.Series | pa.Array) -> pa.Array:
     return pc.binary_join_element_wise(
         *(to_arrow(each).cast(pa.string()).fill_null("") for each in columns), " "
     )

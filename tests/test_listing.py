@@ -1,5 +1,9 @@
 import io
 import json
+import shutil
+import subprocess
+import sys
+from unicodedata import east_asian_width
 
 import pandas as pd
 import pytest
@@ -10,6 +14,7 @@ import hmg
 from hmg.cleaning.ids import addresses
 from hmg.cli import main
 from hmg.errors import InputError
+from hmg.pipeline.presentation.terminal import events_text
 from hmg.pipeline.writers.sheets import csv_text
 
 # Posts on the morning of each of three days.
@@ -151,3 +156,50 @@ def test_only_web_addresses_and_true_tweet_ids_are_linked():
         *[""] * 3,
         "https://example.org/b",
     ]
+
+
+@pytest.mark.parametrize(("since", "days"), [("12h", 1), ("24h", 1), ("2d", 2)])
+def test_with_dates_alone_a_length_covers_whole_days(since, days, dated, table):
+    expected = table.event[table.created_at.dt.day > 8 - days].value_counts()
+
+    assert hmg.list_events(dated, since=since, sort="posts").period_posts.tolist() == expected.tolist()
+
+
+@pytest.fixture(scope="module")
+def dated(table):
+    return hmg.detect(
+        table.assign(created_at=table.created_at.dt.strftime("%Y-%m-%d")), timezone="Asia/Tokyo"
+    ).run
+
+
+def test_a_table_fits_the_terminal_in_any_script(run):
+    events = hmg.list_events(run)[:2].assign(name=["港口渡轮" * 20, "[red]\x1b[2J" + "x" * 80])
+
+    lines = events_text(run, events, 0, 70).splitlines()
+
+    assert [sum(1 + (east_asian_width(char) == "W") for char in line) for line in lines[1:]] == [70, 70]
+    assert lines[0].index("name") == lines[1].index("港") == lines[2].index("[red] [2J")
+
+
+def test_listing_loads_no_model_library(run):
+    script = (
+        "import sys; from hmg.cli import main\n"
+        "for more in [], ['e1', '--since', '9d'], ['--search', 'ferry']:\n"
+        "    main(['events', sys.argv[1], *more], standalone_mode=False)\n"
+        "print(sorted({'torch', 'dgl', 'spacy', 'sklearn'} & set(sys.modules)))"
+    )
+    shown = subprocess.run(
+        [sys.executable, "-c", script, run.path], capture_output=True, text=True, check=True
+    )
+
+    assert "First post:" in shown.stdout and shown.stdout.endswith("\n[]\n")
+
+
+@pytest.mark.parametrize("time", ["2042-05-08", "1970-01-02"])
+def test_a_stray_time_changes_no_list_trend_or_span(time, run, tmp_path):
+    stray = pd.DataFrame({"id": ["stray"], "text": "hello", "created_at": pd.Timestamp(time, tz="UTC")})
+    other = hmg.detect(stray, shutil.copytree(run.path, tmp_path / "run")).run
+
+    for period in ({}, {"since": "24h"}, {"until": "24h"}):
+        pd.testing.assert_frame_equal(hmg.list_events(other, **period), hmg.list_events(run, **period))
+    assert "Mon 6 May 2024, 10:00 to Wed 8 May 2024, 11:00" in hmg.report(other).read_text()

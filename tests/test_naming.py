@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from hmg.blocks import Block
+from hmg.pipeline.events.ranking import ranked
 from hmg.pipeline.events.sightings import sightings_of
 from hmg.pipeline.events.tables import events_of
 from hmg.posts import clean_posts
@@ -140,3 +141,47 @@ def test_a_sighting_of_format_1_keeps_its_name_until_a_larger_one_comes():
 
 def test_a_block_without_events_has_no_names():
     assert events_of(sighted([])).empty
+
+
+def test_who_comes_before_what():
+    remarks = [f"{text} ferries" if at % 2 else f"ferries, {text}" for at, text in enumerate(REMARKS)]
+
+    assert name_of(sighted(remarks)) == "Ada Brennick: ferries"
+
+
+def test_one_days_full_name_does_not_name_a_theme():
+    days = [sighted([f"{word} hospital" for word in chatter(30)[key::5]], key=key) for key in range(4)]
+    named = sighted([f"{word} at Marrowby University Hospital today" for word in chatter(2)], key=9)
+
+    assert name_of(named, *days) == "Hospital"
+
+
+def test_a_story_outranks_a_larger_theme():
+    theme = sighted([f"{word} hospital" for word in chatter(60)], chatter(200)[60:])
+    story = sighted([f"{FERRY}. {word}" for word in chatter(12)]).assign(number=2)
+
+    assert ranked(events_of(pd.concat([theme, story], ignore_index=True))).posts.tolist() == [12, 60]
+
+
+@pytest.mark.parametrize(
+    ("lang", "texts", "words"),
+    [
+        (
+            "ja",
+            [
+                "フェリーのストライキで港が混乱",
+                "明日もフェリーはストライキらしい",
+                "ストライキのせいでフェリーに乗れない",
+            ],
+            {"フェリー", "ストライキ"},
+        ),
+        ("zh", ["听说港口工人在罢工", "罢工以后港口很安静", "港口因为罢工关闭"], {"港口", "罢工"}),
+        ("th", ["คนงานประท้วงที่สนามบิน", "สนามบินปิดเพราะประท้วง", "ประท้วงใหญ่ใกล้สนามบิน"], {"ประท้วง", "สนามบิน"}),
+        ("vi", ["bão lớn ở cảng", "cảng đóng vì bão", "tàu rời cảng tránh bão"], {"bão", "cảng"}),
+    ],
+)
+def test_names_and_keywords_are_whole_words_in_any_script(lang, texts, words):
+    seen = sighted(texts, lang=lang)
+
+    assert all(word in name_of(seen).lower() for word in words)
+    assert {each.lower() for each in seen.keywords[0]} == words

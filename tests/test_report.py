@@ -1,49 +1,19 @@
 """The report, driven in headless Chromium."""
 
-import os
-import shutil
+# ruff: noqa: F811
 
 import pandas as pd
 import pytest
+from browsing import browser, listed, visit  # noqa: F401
 from conftest import story
 from planting import match, moment, planted
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import hmg
 from hmg.errors import HmgError
 from hmg.pipeline import reporting
 
 MARKUP = "</script><!--<script>window.ran=1</script><img src=x onerror=window.ran=1><b>{{ 7*7 }}</b>"
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not path:
-        (pytest.fail if os.environ.get("HMG_REQUIRE_BROWSER") else pytest.skip)("No Chromium on PATH.")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a file. Any console message, error or request for something else fails the test."""
-    context, faults = browser.new_context(offline=True), []
-    context.set_default_timeout(10_000)
-
-    def open_page(file, width=1280):
-        page = context.new_page()
-        page.set_viewport_size({"width": width, "height": 800})
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", faults.append)
-        page.on("request", lambda request: request.url == file.as_uri() or faults.append(request.url))
-        page.goto(file.as_uri())
-        return page
-
-    yield open_page
-    context.close()
-    assert faults == []
 
 
 @pytest.fixture(scope="module")
@@ -57,10 +27,6 @@ def table(posts):
 @pytest.fixture(scope="module")
 def run(table, tmp_path_factory):
     return hmg.detect(table, tmp_path_factory.mktemp("run")).run
-
-
-def listed(page):
-    return [link[1:] for link in page.eval_on_selector_all("#events a", "all => all.map(a => a.hash)")]
 
 
 def test_search_sort_and_open_an_event(run, visit):
@@ -89,7 +55,7 @@ def test_search_sort_and_open_an_event(run, visit):
     )
     expect(page.locator("#why")).to_contain_text("Vellmouth")
     page.keyboard.press("Escape")
-    page.wait_for_url("**#list")
+    page.wait_for_url("**.html")
 
     page.click("#timeline", position={"x": 300, "y": 20})
     expect(page.locator("#name")).to_be_visible()
@@ -176,8 +142,9 @@ def test_the_page_leads_with_the_developments_of_a_dominant_event(width, develop
     first = developments_in(page, "#lead")
     assert page.locator("main > section:visible").first.get_attribute("id") == "lead"
     assert len(first) == 12 and table.peak[first].is_monotonic_increasing
-    assert table.posts[first].min() >= table.posts.drop(first).max()
+    assert set(table.posts.nlargest(3).index) < set(first)
     page.click("#lead button")
+    expect(page.locator("#lead li a:focus")).to_have_count(1)
     assert developments_in(page, "#lead") == list(table.index)
     expect(page.locator("#lead q").last).to_contain_text(MARKUP)
     assert page.evaluate("[window.ran, document.images.length]") == [None, 0]
@@ -202,22 +169,22 @@ def test_an_address_opens_a_development_which_leads_to_its_event(developing, vis
     drawn = page.evaluate("Chart.getChart('curve').data.datasets[0].data.reduce((n, at) => n + at.y, 0)")
     assert drawn == len(posts) and not page.is_visible("#inside")
     page.click("#part-of a")
-    expect(page.locator("#inside")).to_contain_text("The 12 largest of 15 developments")
+    expect(page.locator("#inside")).to_contain_text("The 12 main ones of 15 developments")
     page.click("#inside li a")
     expect(page.locator("#when")).to_contain_text("e1.1")
     page.keyboard.press("Escape")
-    page.wait_for_url("**#list")
+    page.wait_for_url("**.html")
 
 
-def test_a_page_keeps_the_largest_developments_that_fit(developing, visit, tmp_path, monkeypatch):
-    monkeypatch.setattr(reporting, "MAX_EVENT_BYTES", 20_000)
+def test_a_page_keeps_the_main_developments_that_fit(developing, visit, tmp_path, monkeypatch):
+    monkeypatch.setattr(reporting, "MAX_EVENT_BYTES", 30_000)
 
     page = visit(hmg.report(developing, tmp_path / "page.html"))
 
     shown = developments_in(page, "#lead")
-    assert shown[:2] == ["e1.1", "e1.2"] and len(shown) < 12 and listed(page) == ["e1", "e2"]
-    assert len(page.locator("#data").text_content().encode()) < 21_000
-    expect(page.locator("#lead")).to_contain_text(f"leaves out the {15 - len(shown)} smallest")
+    assert {"e1.2", "e1.3"} <= set(shown) and len(shown) < 12 and listed(page) == ["e1", "e2"]
+    assert len(page.locator("#data").text_content().encode()) < 32_000
+    expect(page.locator("#lead")).to_contain_text(f"leaves out the {15 - len(shown)} least notable")
     page.evaluate("location.hash = 'e1.14'")
     expect(page.locator("#part-of")).to_contain_text("e1.14 is not in this page")
 

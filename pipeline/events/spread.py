@@ -27,6 +27,8 @@ REACTIONS = ("likes", "reposts")
 _TALLY = pa.struct({"key": pa.string(), "item": pa.string(), "posts": pa.int64()})
 _POST = pa.struct({"key": pa.uint64(), "id": pa.string(), "likes": pa.int64(), "reposts": pa.int64()})
 _LINK = re.compile(r"https?://[\w-]+\.(?:[^\s()<>\[\]\"“”«»\x00-\x1f]|\([^\s()]*\))+", re.IGNORECASE)
+# A site's front page or an account's page, which is about no event.
+_HOME = r"(?i)^https?://([^/?]+|(www\.)?(t\.me|(x|twitter|facebook|instagram|vk)\.com)/[^/?]+)/?$"
 _MAX_LINK_CHARACTERS = 500
 _SAME_CHARACTERS = 60  # A repost may be cut short, so only this much is compared with its original.
 
@@ -69,7 +71,7 @@ def _links(posts: pd.DataFrame, members: np.ndarray, authors: pa.Array) -> tuple
     habits = pd.factorize((codes << 32) + writers + 1)[0]
     places = np.bincount(np.unique((habits << 32) + members[rows] + 1) >> 32)[habits]
     kept = ((places == 1) | (writers < 0)) & (pc.utf8_length(links).to_numpy() <= _MAX_LINK_CHARACTERS)
-    kept &= ~pd.Index((codes << 32) + rows).duplicated()
+    kept &= ~matches(links, _HOME) & ~pd.Index((codes << 32) + rows).duplicated()
     return rows[kept], links.filter(kept)
 
 

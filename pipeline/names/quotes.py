@@ -21,7 +21,7 @@ _STRAY_WORTH = 0.2  # The further a word is below this worth, the more it is one
 _CHATTY = r"i|i'\w+|im|my|me|we|you|you'\w+|your|lol|omg|wow|apparently|je|j'\S+|moi|tu|vous|mdr|yo|ich"
 # Words that open a circumstance, without which a sentence that is too long for a name is still whole.
 _CIRCUMSTANCE = "after|amid|because|despite|during|following|while|après|lors|malgré|tras|wegen|из-за|после"
-_PLACE = "at|in|near|à|в|во"  # Before a capital. Before other words they often complete the verb.
+_PLACE = "at|in|near|à"  # Before a capital. Before other words they often complete the verb.
 _MIN_CUT_CHUNKS = 6
 _DASH = r"^[-–—/]+$"
 _EDGE = " .,:;!|-–—/*_~。、"

@@ -6,7 +6,6 @@ from functools import cached_property
 import pandas as pd
 
 from hmg.pipeline.developments import dominant, main_ones
-from hmg.pipeline.events.ranking import ranked
 from hmg.pipeline.presentation.html import render
 from hmg.pipeline.presentation.terminal import NO_EVENTS, lead_title, local_times, plain
 from hmg.pipeline.storage.run import Run
@@ -30,16 +29,17 @@ class Detection:
         """A row for each row of the DataFrame that was given, under its index. For files, the whole run."""
         if self.rows is None:
             return self.run.assignments()
-        assigned = self.run.assignments(set(self.rows.block.unique()) or self.run.last_added)
-        rows = self.rows[["id", "block"]].reset_index(drop=True).astype(assigned.dtypes[["id", "block"]])
-        table = rows.merge(assigned, how="left").set_axis(self.rows.index)
+        rows = self.rows[["id", "block"]].reset_index(drop=True).dropna()  # Others were set aside.
+        assigned = self.run.assignments(set(rows.block.unique()) or self.run.last_added)
+        table = rows.astype(assigned.dtypes[["id", "block"]]).merge(assigned, how="left").set_axis(rows.index)
+        table = table.reindex(range(len(self.rows))).set_axis(self.rows.index)
         table.attrs = assigned.attrs
         return table
 
     @cached_property
     def events(self) -> pd.DataFrame:
         """Every event of the run, the most notable first."""
-        return ranked(self.run.events())
+        return self.run.events()
 
     @cached_property
     def developments(self) -> pd.DataFrame:

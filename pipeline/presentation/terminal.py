@@ -45,7 +45,7 @@ def local_times(times: pd.Series, timezone: str) -> pd.Series:
 def events_text(run: Run, events: pd.DataFrame, limit: int, width: int) -> str:
     """The first `limit` rows of `list_events`, or all for 0, in lines of at most `width` characters."""
     if events.empty:
-        return "No events match." if run.store.manifest["next_event"] > 1 else NO_EVENTS
+        return "No events match." if run.manifest.next_event > 1 else NO_EVENTS
     shown, timezone = events.head(limit or len(events)), run.settings["timezone"]
     figures = {"event": shown.event, **_sizes(shown), "score": shown.score.map("{:.2f}".format)}
     if shown.trend.notna().any():
@@ -149,7 +149,7 @@ def _posts(posts: pd.DataFrame, timezone: str) -> list[str]:
 
 
 def _reactions(row: Any) -> str:
-    counts = ((getattr(row, name, None), name) for name in REACTIONS)
+    counts = ((getattr(row, name), name) for name in REACTIONS)
     return ", ".join(
         f"{count:,.0f} {name[:-1] if count == 1 else name}"
         for count, name in counts

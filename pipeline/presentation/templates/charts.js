@@ -1,29 +1,44 @@
 // The timeline and an event's curve. Times are seconds on the run's own clock, so they are shown as UTC.
 "use strict";
 const data = JSON.parse(document.getElementById("data").textContent);
-const HOUR = 3600, DAY = 24 * HOUR, LANE_PIXELS = 40, MARK_PIXELS = 20, MARK_ROWS = 3;
+const HOUR = 3600, DAY = 24 * HOUR, LANE_PIXELS = 40, MARK_PIXELS = 20, MARK_ROWS = 3, ZOOMED_POINTS = 400;
 const HUES = [215, 25, 150, 275, 350, 185, 45];
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 const number = (value) => value.toLocaleString("en");
-const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : noun.endsWith("ch") ? "es" : "s"}`;
 const clock = (options) => new Intl.DateTimeFormat("en-GB", { timeZone: "UTC", ...options });
 const FORMATS = {
   hour: clock({ hour: "2-digit", minute: "2-digit" }),
-  day: clock({ weekday: "short", day: "numeric", month: "short" }),
+  day: clock({ weekday: "short", day: "numeric", month: "short", year: "numeric" }),
+  tick: clock({ weekday: "short", day: "numeric", month: "short" }),
   year: clock({ day: "numeric", month: "short", year: "numeric" }),
 };
-const isLong = data.axis.step * data.axis.points > 300 * DAY;
+const written = (format, at) => FORMATS[format].format(at * 1000).replace(",", "");
+const timeOf = (at) => `${written("day", at)}, ${written("hour", at)}`;
 
-function dayOf(at) {
-  return FORMATS[isLong ? "year" : "day"].format(at * 1000).replace(",", "");
+// The stretch of time that a bar covers, no more exactly than it is known.
+function barOf(at, step) {
+  if (data.blocks) return step === 1 ? `batch ${data.blocks[at]}` : `batches ${data.blocks[at]} to ${data.blocks[at + step - 1] ?? data.blocks.at(-1)}`;
+  if (step > DAY) return `${written("year", at)} to ${written("year", at + step - DAY)}`;
+  if (step === DAY) return written("day", at);
+  return step === 60 ? timeOf(at) : `${timeOf(at)} to ${written("hour", at + step)}`;
 }
 
-function timeOf(at) {
-  return data.blocks ? `block ${data.blocks[at]}` : `${dayOf(at)}, ${FORMATS.hour.format(at * 1000)}`;
+// Where the tallest bar of an event's curve starts. Of several, it is the nearest to the run's own peak.
+function peakOf({ curve: { start, step, counts }, peak }) {
+  const top = Math.max(...counts), away = (at) => Math.abs(at + step / 2 - (peak ?? start));
+  return counts.flatMap((count, at) => (count === top ? [start + step * at] : [])).sort((one, other) => away(one) - away(other))[0];
+}
+
+// A text's direction is that of most of its letters, apart from handles, links and the mark of a repost.
+function directionOf(text) {
+  const words = text.replace(/^RT\b|@\w+|https?:\S+/g, ""), count = (pattern) => words.match(pattern)?.length ?? 0;
+  const leftward = count(/[\p{Script=Arabic}\p{Script=Hebrew}\p{Script=Syriac}\p{Script=Thaana}]/gu);
+  return 2 * leftward > count(/\p{L}/gu) ? "rtl" : "ltr";
 }
 
 function lengthOf(step) {
-  const [size, unit] = data.blocks ? [1, "block"] : step >= DAY ? [DAY, "day"] : step >= HOUR ? [HOUR, "hour"] : [60, "minute"];
+  const [size, unit] = data.blocks ? [1, "batch"] : step >= DAY ? [DAY, "day"] : step >= HOUR ? [HOUR, "hour"] : [60, "minute"];
   return step === size ? unit : counted(step / size, unit);
 }
 
@@ -31,11 +46,12 @@ function lengthOf(step) {
 function timeScale(min, max) {
   const minutes = [1, 5, 15, 30, 60, 180, 360, 720, 1440, 2880, 5760, 10080, 20160, 40320, 131040, 524160];
   const steps = data.blocks ? [1, 2, 5, 10] : minutes.map((each) => 60 * each);
+  const years = new Date(min * 1000).getUTCFullYear() !== new Date(max * 1000).getUTCFullYear() || max - min > 90 * DAY;
   return {
     type: "linear", min, max, offset: false,
     grid: { color: () => colour("line"), offset: false },
     afterBuildTicks(scale) {
-      const least = (max - min) / Math.max(scale.chart.width / 72, 2);
+      const least = (max - min) / Math.max(scale.chart.width / 90, 2);
       const step = steps.find((each) => each >= least) ?? Math.ceil(least / steps.at(-1)) * steps.at(-1);
       scale.ticks = [];
       for (let value = Math.ceil(min / step) * step; value <= max; value += step) scale.ticks.push({ value });
@@ -45,7 +61,7 @@ function timeScale(min, max) {
     },
     ticks: {
       color: () => colour("quiet"), maxRotation: 0,
-      callback: (at) => (data.blocks ? data.blocks[at] : at % DAY ? FORMATS.hour.format(at * 1000) : dayOf(at)),
+      callback: (at) => (data.blocks ? data.blocks[at] : at % DAY ? written("hour", at) : written(years ? "year" : "tick", at)),
     },
   };
 }
@@ -84,6 +100,7 @@ const laneNames = {
     ctx.lineWidth = 3;
     ctx.lineJoin = "round";
     for (const lane of datasets) {
+      Object.assign(ctx, { direction: directionOf(lane.label), textAlign: "left" });
       const text = shortened(ctx, lane.label, chartArea.width - 4);
       const last = chartArea.right - ctx.measureText(text).width - 2;
       const x = Math.max(chartArea.left + 2, Math.min(scales.x.getPixelForValue(lane.peak) - 8, last));
@@ -95,17 +112,34 @@ const laneNames = {
   },
 };
 
-function drawTimeline(events, open) {
-  const { start, step, points } = data.axis, middle = data.blocks ? 0 : step / 2;
-  const lanes = events.map((event) => {
+// The stretch of time in which `events` have posts, in steps as fine as all of their curves allow.
+function axisOf(events) {
+  const coarsest = events.map((event) => event.curve).reduce((one, other) => (other.step > one.step ? other : one));
+  const first = Math.min(...events.map(({ curve }) => curve.start));
+  const last = Math.max(...events.map(({ curve }) => curve.start + curve.step * curve.counts.length));
+  const { start: origin, step } = coarsest.step < data.axis.step && last - first <= ZOOMED_POINTS * coarsest.step ? coarsest : data.axis;
+  const start = origin + step * Math.floor((first - origin) / step);
+  return { start, step, points: Math.ceil((last - start) / step) };
+}
+
+function drawTimeline(events, { start, step, points }, open) {
+  const middle = data.blocks ? 0 : step / 2;
+  const binned = (axis, pairs) => {
     const counts = new Array(points).fill(0);
-    for (const [point, count] of event.timeline) counts[point] = count;
-    return { event, label: event.name, counts };
-  });
+    for (const [point, count] of pairs) {
+      const at = Math.floor((axis.start + axis.step * point - start) / step);
+      if (at in counts) counts[at] += count;
+    }
+    return counts;
+  };
+  const lanes = events.map((event) => ({
+    event, label: event.name,
+    counts: step === data.axis.step ? binned(data.axis, event.timeline) : binned(event.curve, event.curve.counts.entries()),
+  }));
   const highest = (lane) => Math.max(...lane.counts), top = Math.max(...lanes.map(highest));
   const peak = (lane) => lane.counts.indexOf(highest(lane));
   lanes.sort((one, other) => peak(one) - peak(other));
-  lanes.push({ label: "All posts", counts: data.volume });
+  if (step === data.axis.step) lanes.push({ label: "All posts", counts: binned(data.axis, data.volume.entries()) });
   const datasets = lanes.map((lane, row) => {
     const floor = lanes.length - 1 - row, hue = lane.event ? `${HUES[row % HUES.length]} 68% 50%` : "215 10% 55%";
     // Every lane is tall enough to show its shape, and larger events are taller.
@@ -137,7 +171,7 @@ function drawTimeline(events, open) {
       onHover: ({ y }, _, chart) => { chart.canvas.style.cursor = laneAt(chart, y)?.event ? "pointer" : ""; },
       onClick: ({ y }, _, chart) => { if (laneAt(chart, y)?.event) open(laneAt(chart, y).event); },
       plugins: { tooltip: { displayColors: false, callbacks: {
-        title: ([item]) => timeOf(item.raw.x - middle), label: (item) => counted(item.raw.count, "post"),
+        title: ([item]) => barOf(item.raw.x - middle, step), label: (item) => counted(item.raw.count, "post"),
       } } },
     },
   });
@@ -198,7 +232,7 @@ function drawCurve(id, { start, step, counts }, marks) {
         },
       },
       plugins: { tooltip: { displayColors: false, callbacks: {
-        title: ([item]) => timeOf(item.raw.x - middle), label: (item) => counted(item.raw.y, "post"),
+        title: ([item]) => barOf(item.raw.x - middle, step), label: (item) => counted(item.raw.y, "post"),
       } } },
     },
   });

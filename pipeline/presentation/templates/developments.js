@@ -1,16 +1,14 @@
-// An event's developments, as pins on its curve and as a list. It shares one script element with report.js.
-"use strict";
+// An event's developments, as pins on its curve and as a list.
 const FIRST_DEVELOPMENTS = 12;
 const developments = new Map(data.developments.map((each) => [each.development, each]));
 const byEvent = new Map();
-for (const each of data.developments) (byEvent.get(each.event) ?? byEvent.set(each.event, []).get(each.event)).push(each);
+const peakTime = (each) => (each.curve ? peakOf(each) : Number.MAX_VALUE);
+for (const each of [...data.developments].sort((one, other) => peakTime(one) - peakTime(other))) (byEvent.get(each.event) ?? byEvent.set(each.event, []).get(each.event)).push(each);
 const developmentsOf = (event) => (event.development ? [] : byEvent.get(event.event) ?? []);
 const ordinalOf = (development) => development.development.split(".")[1];
 
 function markOf(development) {
-  const { start, step, counts } = development.curve;
-  const at = development.peak ?? start + step * counts.indexOf(Math.max(...counts));
-  return { at, id: development.development, label: ordinalOf(development), title: development.name };
+  return { at: peakOf(development), id: development.development, label: ordinalOf(development), title: development.name };
 }
 
 function developmentRow(development, curve) {
@@ -20,23 +18,27 @@ function developmentRow(development, curve) {
   return element("li", {}, element("a", { href: `#${development.development}` },
     span("ordinal", ordinalOf(development)),
     span("about",
-      element("span", { className: "name", dir: "auto" }, development.name || development.development),
-      span("quiet", ...dotted([development.peak !== null && timeOf(development.peak), keywords && isolated(keywords)])),
-      post && element("q", { className: "quiet", dir: "auto" }, post.text)),
+      prose("span", "name", development.name || development.development),
+      span("quiet", ...dotted([busiest(development), keywords && isolated(keywords)])),
+      post && prose("q", "quiet", post.text)),
     span("spark", curve?.counts.length > 1 && sparkline(development, curve.counts.length)),
     span("posts", counted(development.shown, "post"))));
 }
 
-// Draws the curve of `event`, and lists its `count` largest developments in order of time.
+// Draws the curve of `event`, and lists its `count` main developments in order of time.
 function showDevelopments(event, curveId, listId, count = FIRST_DEVELOPMENTS) {
   const all = developmentsOf(event), total = event.development_count ?? 0;
-  const largest = [...all].sort((one, other) => other.shown - one.shown).slice(0, count), chosen = new Set(largest);
-  if (!byId(`${curveId}-box`).hidden) drawCurve(curveId, event.curve, largest.filter((each) => each.curve).map(markOf));
-  const which = largest.length < total ? `The ${number(largest.length)} largest of ${counted(total, "development")}` : counted(total, "development");
-  const absent = all.length < total ? ` This page leaves out the ${number(total - all.length)} smallest; hmg events lists them.` : "";
-  const more = () => showDevelopments(event, curveId, listId, all.length);
+  const main = [...all].sort((one, other) => other.core - one.core).slice(0, count), chosen = new Set(main);
+  if (!byId(`${curveId}-box`).hidden) drawCurve(curveId, event.curve, main.filter((each) => each.curve).map(markOf));
+  const which = main.length < total ? `The ${number(main.length)} main ones of ${counted(total, "development")}` : counted(total, "development");
+  const absent = all.length < total ? ` This page leaves out the ${number(total - all.length)} least notable; hmg events lists them.` : "";
+  const more = () => {
+    showDevelopments(event, curveId, listId, all.length);
+    byId(listId).querySelectorAll("a")[all.findIndex((each) => !chosen.has(each))].focus();
+  };
+  byId(listId).dataset.count = count;
   byId(listId).replaceChildren(
     element("p", { className: "quiet" }, `${which}, in order of time.${absent}`),
     element("ol", { className: "developments" }, ...all.filter((each) => chosen.has(each)).map((each) => developmentRow(each, event.curve))),
-    largest.length < all.length ? element("button", { onclick: more }, `Show all ${number(all.length)}`) : "");
+    main.length < all.length ? element("button", { onclick: more }, `Show all ${number(all.length)}`) : "");
 }
