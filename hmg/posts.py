@@ -15,12 +15,14 @@ from hmg.cleaning.cells import (
     as_strings,
     as_text,
     exact_strings,
+    plain_values,
 )
-from hmg.cleaning.columns import COLUMNS, GIVEN_TERMS, LATER_COLUMNS, header_key, name_columns
+from hmg.cleaning.columns import COLUMNS, GIVEN_TERMS, LATER_COLUMNS, header_key
+from hmg.cleaning.fields import find_fields
 from hmg.cleaning.ids import invent_ids, shared_by_rounding, tweet_times
 from hmg.cleaning.repeats import drop_repeats
 from hmg.cleaning.row_errors import MISSING_MARKS, SHEET_ERRORS, refuse_rows
-from hmg.cleaning.times import parse_times
+from hmg.cleaning.times import parse_times, times_or_blanks
 from hmg.errors import InputError, listed
 
 NO_EVENT = "-1"
@@ -41,7 +43,7 @@ def clean_posts(
         raise InputError(f"Posts must be a pandas DataFrame with a text column, not {type(frame).__name__}.")
     frame = with_index(frame)
     rows = clean_rows(
-        name_columns(frame, source),
+        find_fields(frame, source).named(frame),
         timezone=timezone,
         date_order=date_order,
         source=source,
@@ -68,14 +70,15 @@ def clean_rows(
     tags = as_lists(column("tags"), source, without=EVENT_TAG)
     if len(frame) and "text" not in frame and not tags.list.len().any():
         raise InputError(
-            f"No text column in {source}; found {listed(names)}. Name it with --column text=NAME."
+            f"No text column in {source}; found {listed(names)}. "
+            "Give its name or position, like --column text=2."
         )
     text = as_text(column("text"), source).fillna("")
     text = text.mask(text.isin(SHEET_ERRORS), "")  # All that is left of a post taken for a formula.
     problem = f"is over {MAX_TEXT_CHARACTERS:,} characters long. Shorten or remove that post."
     refuse_rows(text.str.len() > MAX_TEXT_CHARACTERS, text, problem, source)
     ids, rounded_ids = exact_strings(column("id"), source)
-    author, rounded_authors = exact_strings(column("author"), source)
+    author, rounded_authors = exact_strings(plain_values(column("author"), source), source)
     lat, lon = as_degrees(column("lat"), 90, source), as_degrees(column("lon"), 180, source)
     nowhere = (lat == 0) & (lon == 0)  # What devices write when they have no position.
     posts = pd.DataFrame(
@@ -94,21 +97,20 @@ def clean_rows(
             "url": as_names(column("url")),
             "place": as_names(column("place")),
             **{name: as_lists(column(name), source) for name in GIVEN_TERMS},
-            "edited_at": parse_times(
-                column("edited_at"), timezone=timezone, date_order=date_order, source=source
-            ),
+            "edited_at": times_or_blanks(column("edited_at"), timezone=timezone, date_order=date_order),
             "likes": as_counts(column("likes")),
             "reposts": as_counts(column("reposts")),
             "repost_of": as_names(column("repost_of")).fillna(_reposted(text)),
+            **{name: as_names(column(name)) for name in ("given_id", "reposted_id", "read_as")},
             **{
-                name: as_names(column(name))
-                for name in ("channel", "given_id", "platform_author", "reposted_id", "read_as")
+                name: exact_strings(plain_values(column(name), source), source)[0]
+                for name in ("channel", "platform_author")
             },
         }
-    )
+    )[list(COLUMNS[:-1])]
     if "block" in frame:
         posts["block"] = as_blocks(frame["block"], source=source)
-    if "created_at" not in frame:
+    if posts.created_at.isna().all():
         times = tweet_times(ids, named_so="tweetid" in map(header_key, names))
         if times is not None:
             posts["created_at"] = times

@@ -19,6 +19,7 @@ from hmg.cleaning.columns import header_key
 from hmg.cleaning.row_errors import refuse_rows
 from hmg.errors import InputError, quoted
 from hmg.pipeline.listing import list_events
+from hmg.pipeline.readers.lines import start_of
 from hmg.pipeline.readers.read_log import ReadOptions
 from hmg.pipeline.reading import Reader
 from hmg.pipeline.sources import Inputs, paths_of
@@ -107,7 +108,7 @@ def _sheet(path: Path, encoding: str | None) -> pd.DataFrame:
         elif path.is_file():
             with path.open("rb") as file:
                 head = file.read(_PEEK_BYTES)
-            if re.search(rb"(?i)\bhmg[ _-]?row\b", head.replace(b"\0", b"")):
+            if re.search(r"(?i)\bhmg[ _-]?row\b", start_of(head, encoding)):
                 return _named(reader.table(path))
     return pd.DataFrame()
 

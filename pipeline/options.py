@@ -32,13 +32,19 @@ _reading = _together(
         multiple=True,
         metavar="FIELD=COLUMN",
         callback=_pairs,
-        help="Take a field from this column, like text=body. May be repeated.",
+        help="Take a field from this column, like text=body or text=5. May be repeated.",
     ),
-    click.option("--encoding", metavar="NAME", help="Like cp1252 or utf-16. UTF-8 by default."),
+    click.option("--encoding", metavar="NAME", help="Like cp1252. UTF-8 by default; a byte-order mark wins."),
     click.option(
         "--date-order",
-        type=click.Choice(["day-first", "month-first"]),
+        type=click.Choice(["day-first", "month-first", "year-first"]),
         help="How to read dates like 01/02/2024, where the column does not settle it.",
+    ),
+    click.option(
+        "--include-private",
+        is_flag=True,
+        default=None,
+        help="Also read direct messages and other posts that are not public, if you have consent.",
     ),
 )
 

@@ -2,35 +2,28 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hmg.cleaning.cells import as_blocks, as_strings
-from hmg.cleaning.columns import choose_columns, header_key, name_columns
+from hmg.cleaning.columns import COLUMNS, header_key, name_columns
 from hmg.cleaning.deletions import Deletions
+from hmg.cleaning.fields import Fields, find_fields
 from hmg.cleaning.repeats import drop_repeats
 from hmg.cleaning.row_errors import RowError
+from hmg.cleaning.states import PRIVATE, STATE, states_of
 from hmg.errors import InputError, listed, quoted
-from hmg.pipeline.readers.collecting import Table, written
-from hmg.pipeline.readers.delimited import read_delimited
-from hmg.pipeline.readers.json_values import read_json
-from hmg.pipeline.readers.npy import read_array
-from hmg.pipeline.readers.opening import DAMAGE, files_in, open_all, shown
-from hmg.pipeline.readers.parquet import read_parquet, read_parts
+from hmg.pipeline.readers.collecting import Table, from_records
+from hmg.pipeline.readers.notes import choice_notes, note_account
+from hmg.pipeline.readers.opening import shown
 from hmg.pipeline.readers.read_log import ReadLog, ReadOptions, Reject, log
-from hmg.pipeline.readers.workbooks import read_workbook
-from hmg.pipeline.readers.xml_photos import read_photos
-from hmg.posts import bare, clean_posts, clean_rows, with_index
+from hmg.pipeline.readers.routing import files_of
+from hmg.pipeline.readers.setting_aside import set_aside
+from hmg.posts import clean_posts, clean_rows, with_index
 
-_READERS = {
-    "delimited": read_delimited,
-    "json": read_json,
-    "parquet": read_parquet,
-    "workbook": read_workbook,
-    "xml": read_photos,
-    "array": read_array,
-}
+_IN_MEMORY = "the posts"
 
 
 def read_posts(
@@ -41,9 +34,14 @@ def read_posts(
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
     date_order: str | None = None,
+    include_private: bool = False,
 ) -> pd.DataFrame:
     """The clean posts of all files, known columns only. Without `labels`, `event` is all NA."""
-    reader = Reader(ReadOptions(columns=columns or {}, encoding=encoding, date_order=date_order))
+    reader = Reader(
+        ReadOptions(
+            columns=columns or {}, encoding=encoding, date_order=date_order, include_private=include_private
+        )
+    )
     return reader.posts(paths, timezone=timezone, labels=labels)
 
 
@@ -67,79 +65,102 @@ def labels_by_id(table: pd.DataFrame, name: str) -> pd.Series:
 
 
 class Reader:
-    """Reads the inputs of one call, and keeps what was rejected."""
+    """Reads the inputs of one call, and keeps what was rejected and what they ask to be deleted."""
 
     def __init__(self, options: ReadOptions) -> None:
         self.options = options
         self.rejects: list[Reject] = []
         self.deletions = Deletions()
+        self.ids: list[
+            pd.Series
+        ] = []  # Per table, by line, the id of each row's post. NA if it was set aside.
         self._names: dict[str, None] = {}  # Of every column met.
         self._choices: set[str] = set()
 
     def table(self, path: Path) -> pd.DataFrame:
         frames = []
-        for account, tables in self._files(Path(path)):
+        for account, tables in files_of(Path(path), self.options):
             if account.rejects:
                 raise InputError(account.first_reject())
             frames += [self.named(table.frame, account.name, table.names) for table in tables]
         return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
 
-    def rows(self, frame: pd.DataFrame, *, timezone: str, labels: bool) -> pd.DataFrame:
-        """A clean post for each row of a caller's frame, repeats included. A bad row is an error."""
-        frame, source = with_index(frame), "the posts"
-        named = self.named(frame, source)
-        self._refuse_unknown_columns()
-        return self._clean(named if labels else named.assign(event=None), list(frame), timezone, source)
+    def given(
+        self, data: pd.DataFrame | list[Any], *, timezone: str, labels: bool
+    ) -> tuple[pd.DataFrame, pd.Series]:
+        """The posts of a caller's frame or records, and each row's id. A bad row is an error."""
+        account = ReadLog(_IN_MEMORY, self.options, "Row", is_strict=True)
+        lines = pd.RangeIndex(1, len(data) + 1)
+        if isinstance(data, pd.DataFrame):
+            frame = with_index(data).set_axis(lines)
+            account.posts, tables = len(frame), [Table(frame, list(frame))]
+        else:
+            tables = list(from_records(zip(lines, data), account))
+        posts = self._read(iter([(account, tables)]), timezone, labels, {_IN_MEMORY})
+        ids = pd.concat(self.ids) if self.ids else pd.Series(dtype="str")
+        ids = ids[~ids.index.duplicated()].reindex(lines)
+        return posts, ids.set_axis(data.index if isinstance(data, pd.DataFrame) else lines - 1)
 
     def posts(self, paths: Sequence[Path], *, timezone: str, labels: bool) -> pd.DataFrame:
+        files = (file for path in paths for file in files_of(Path(path), self.options))
+        return self._read(files, timezone, labels, {shown(Path(path)) for path in paths})
+
+    def _read(
+        self, files: Iterator[tuple[ReadLog, list[Table]]], timezone: str, labels: bool, named: set[str]
+    ) -> pd.DataFrame:
+        """Files that are not `named` were found in a folder."""
         parts: list[tuple[str, pd.DataFrame]] = []
         accounts, platforms = [], set()
-        named = set(map(shown, map(Path, paths)))
-        for account, tables in (file for path in paths for file in self._files(Path(path))):
-            in_folder = account.name not in named
+        for account, tables in files:
             for table in tables:
-                frame = self.named(table.frame, account.name, table.names)
-                if in_folder and {"id", "event"} <= set(frame) and {"text", "tags"}.isdisjoint(frame):
+                frame, fields = self._standard(table, account.name)
+                is_labels = {"id", "event"} <= set(frame) and "tags" not in frame
+                if account.name not in named and is_labels and fields and not fields.is_named("text"):
                     log.info("Left out %s, which holds labels and no posts.", account.name)
                     account.set_aside(len(frame))
                     continue
-                self._note_choice(table, account.name, labels)
                 rows = self._usable(frame if labels else frame.assign(event=None), table, account, timezone)
-                if rows.created_at.notna().any():
+                if rows.created_at.notna().any() and not account.is_strict:
                     rows = _without_notes(rows, account)
+                if fields and len(rows):
+                    self._note_choice(fields, rows, table, account.name, labels)
                 parts += [(account.name, rows)] if len(rows) else []
                 platforms.add(table.platform)
             account.refuse_if_broken()
             accounts.append(account)
         self._refuse_unknown_columns()
-        posts = _joined(parts) if parts else clean_posts(pd.DataFrame(), timezone=timezone)
+        rows = (
+            _joined(parts) if parts else clean_posts(pd.DataFrame(), timezone=timezone).assign(**{STATE: ""})
+        )
+        notices = [notice for account in accounts for notice in account.notices]
+        found = set_aside(rows, notices, include_private=self.options.include_private)
+        ids, ends = found.rows.id.reindex(rows.index), np.cumsum([len(part) for _, part in parts])
+        self.ids = [ids[end - len(part) : end].set_axis(part.index) for (_, part), end in zip(parts, ends)]
+        self.deletions = found.deletions
         self.rejects += [reject for account in accounts for reject in account.rejects]
-        _note_account(len(posts), accounts, sorted(filter(None, platforms)))
+        posts = drop_repeats(found.rows.reset_index(drop=True))
+        note_account(len(posts), found, accounts, sorted(filter(None, platforms)))
         return posts
 
-    def _files(self, path: Path) -> Iterator[tuple[ReadLog, list[Table]]]:
-        account = ReadLog(shown(path), self.options)
-        try:
-            is_folder = str(path) != "-" and path.is_dir()
-            files = files_in(path) if is_folder else [path]
-            if is_folder and all(file.suffix in (".parquet", ".pq") for file in files):
-                yield account, list(read_parts(path, files, account))
-                return
-            for file in files:
-                account = ReadLog(shown(file), self.options)
-                for name, kind, stream in open_all(file):
-                    account = ReadLog(name, self.options)
-                    yield account, list(_READERS[kind](stream, account))
-        except DAMAGE as error:
-            raise InputError(
-                f"Cannot read {account.name}: {quoted(error, 300)}. "
-                "Check that it is complete and is what its name says."
-            ) from None
-
     def named(self, frame: pd.DataFrame, source: str, others: Sequence[str] = ()) -> pd.DataFrame:
-        """`frame` with standard column names. `others` are columns that were not kept."""
+        """`frame` with standard names, going by names alone. `others` are columns that were not kept."""
         self._names |= dict.fromkeys([*others, *frame.columns])
         return name_columns(frame, source, self.options.columns)
+
+    def _standard(self, table: Table, source: str) -> tuple[pd.DataFrame, Fields | None]:
+        """The known columns and each row's `STATE`; and how they were found, unless a platform says."""
+        if table.platform:
+            named, fields = self.named(table.frame, source), None
+        else:
+            fields = find_fields(table.frame, source, self.options.columns)
+            named = fields.named(table.frame)
+            self._names |= dict.fromkeys([*table.names, *(column.name for column in fields.columns)])
+            self._names |= {
+                name: None for field, name in self.options.columns.items() if field in fields.asked
+            }
+        kept = [name for name in self.options.keep if fields and name in table.frame and name not in COLUMNS]
+        known = pd.concat([named[[name for name in COLUMNS if name in named]], table.frame[kept]], axis=1)
+        return known.assign(**{STATE: states_of(table.frame, fields.columns if fields else []).array}), fields
 
     def _refuse_unknown_columns(self) -> None:
         """A file that lacks a column of --column goes by its own names, but some file must have it."""
@@ -150,42 +171,37 @@ class Reader:
                     f"There is no column {quoted(name)} for {field}; found {listed(self._names)}."
                 )
 
-    def _note_choice(self, table: Table, source: str, labels: bool) -> None:
-        names = table.frame.columns
-        chosen = {
-            field: " + ".join(quoted(names[at], 30) for at in positions)
-            for field, positions in choose_columns(names, self.options.columns, source).items()
-            if labels or field != "event"
-        }
-        choice = ", ".join(
-            field if name == repr(field) else f"{field}={name}" for field, name in chosen.items()
-        )
-        if choice and not table.platform and choice not in self._choices:
+    def _note_choice(
+        self, fields: Fields, rows: pd.DataFrame, table: Table, source: str, labels: bool
+    ) -> None:
+        choice = ", ".join(fields.described(field) for field in fields.chosen if labels or field != "event")
+        if choice not in self._choices:
             self._choices.add(choice)
             log.info("Columns of %s: %s.", source, choice)
-
-    def _clean(self, frame: pd.DataFrame, names: Sequence[str], timezone: str, source: str) -> pd.DataFrame:
-        if "text" not in frame and len(frame) and "text" in self.options.columns:
-            self._refuse_unknown_columns()
-        known, order = bare(frame), self.options.date_order
-        return clean_rows(known, timezone=timezone, date_order=order, source=source, names=pd.Index(names))
+            for level, note in choice_notes(fields, rows, table.names, source):
+                log.log(level, note)
 
     def _usable(self, frame: pd.DataFrame, table: Table, account: ReadLog, timezone: str) -> pd.DataFrame:
-        """The clean rows of `frame`, less those with a bad value. Each round removes one kind of fault."""
+        """The clean rows, by line, less those with a bad value. Each round removes one kind of fault."""
+        if "text" not in frame and len(frame) and "text" in self.options.columns:
+            self._refuse_unknown_columns()
+        names, order = pd.Index(table.names), self.options.date_order
         while True:
             try:
-                return self._clean(frame, table.names, timezone, account.name)
+                rows = clean_rows(
+                    frame, timezone=timezone, date_order=order, source=account.name, names=names
+                )
+                return rows.set_axis(frame.index)
             except RowError as error:
-                rows = error.values.index.to_numpy()
-                if error.whole_column:
-                    raise InputError(error.at(f"{account.unit} {frame.index[rows[0]]}")) from None
-                account.posts -= len(rows)
-                bad = frame.iloc[rows]
-                for line, value, cells in zip(
-                    bad.index, error.values, bad.itertuples(index=False, name=None)
-                ):
-                    account.reject(line, error.reason(value), written(dict(zip(frame.columns, cells))))
-                frame = frame.iloc[np.setdiff1d(np.arange(len(frame)), rows)]
+                bad = frame.iloc[error.values.index]
+                if error.whole_column or account.is_strict:
+                    raise InputError(error.at(f"{account.unit} {bad.index[0]}")) from None
+                account.posts -= len(bad)
+                for line, value, state in zip(bad.index, error.values, bad[STATE]):
+                    account.reject(
+                        line, error.problem, None if state == PRIVATE else value, error.values.name
+                    )
+                frame = frame.iloc[np.setdiff1d(np.arange(len(frame)), error.values.index)]
 
 
 def _without_notes(rows: pd.DataFrame, account: ReadLog) -> pd.DataFrame:
@@ -205,19 +221,4 @@ def _joined(parts: list[tuple[str, pd.DataFrame]]) -> pd.DataFrame:
     posts = pd.concat([part for _, part in parts], ignore_index=True)
     if "block" in posts:
         posts["block"] = as_blocks(posts["block"])
-    return drop_repeats(posts)
-
-
-def _note_account(kept: int, accounts: list[ReadLog], platforms: list[str]) -> None:
-    place = accounts[0].name if len(accounts) == 1 else f"{len(accounts):,} files"
-    place += f" ({', '.join(platforms)})" if platforms else ""
-    repeats = sum(account.posts for account in accounts) - kept
-    others, rejects = sum(each.others for each in accounts), sum(len(each.rejects) for each in accounts)
-    if not kept + others:
-        return
-    log.info(
-        f"Read {kept:,} post(s) from {place}; "
-        f"{repeats:,} duplicate, {others:,} not a post, {rejects:,} rejected."
-    )
-    if rejects:
-        log.warning("First rejected: %s", next(each for each in accounts if each.rejects).first_reject())
+    return posts

@@ -1,7 +1,6 @@
 """Posts from files, a corpus or a DataFrame, with their labels."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -10,9 +9,9 @@ import pandas as pd
 
 from hmg.cleaning.columns import CORPUS_TERMS
 from hmg.cleaning.deletions import Deletions
-from hmg.cleaning.repeats import drop_repeats, with_own_ids
 from hmg.corpus import Corpus
 from hmg.errors import InputError
+from hmg.pipeline.readers.in_memory import understood
 from hmg.pipeline.readers.opening import shown
 from hmg.pipeline.readers.read_log import ReadOptions, log, save_rejects
 from hmg.pipeline.reading import Reader, labels_by_id
@@ -21,20 +20,20 @@ from hmg.pipeline.writers.files import Location
 from hmg.posts import bare
 from hmg.store import kind_of
 
-Inputs: TypeAlias = pd.DataFrame | Location | Sequence[Location]
+# Paths, texts or records, or a table of pandas, Polars or Arrow.
+Inputs: TypeAlias = pd.DataFrame | Location | Iterable[Any]
 
 
 def paths_of(inputs: Inputs) -> list[Path]:
-    if isinstance(inputs, pd.DataFrame):
-        return []
-    return [Path(inputs)] if isinstance(inputs, str | os.PathLike) else [Path(path) for path in inputs]
+    return understood(inputs)[0]
 
 
 class Source:
     """`labels` is a separate table of ids and events, which replaces any labels in `inputs`.
+    `keep` names further columns of plain tables, which pass unconverted.
 
-    After `read`, `rows` is None for files. For a DataFrame it has that frame's index, and the `id` of the
-    post that stands for each row; detection adds its `block`.
+    After `read`, `rows` is None for files. For posts in memory it has their index, and the `id` of the
+    post that stands for each row, NA if that was set aside; detection adds its `block`.
     """
 
     def __init__(
@@ -46,6 +45,7 @@ class Source:
         date_order: str | None = None,
         labels: pd.DataFrame | Location | None = None,
         include_private: bool = False,
+        keep: Sequence[str] = (),
     ) -> None:
         self.reader = Reader(
             ReadOptions(
@@ -53,12 +53,12 @@ class Source:
                 encoding=encoding,
                 date_order=date_order,
                 include_private=include_private,
+                keep=keep,
             )
         )
         self.labels = labels
         self.rows: pd.DataFrame | None = None
-        self.frame = inputs if isinstance(inputs, pd.DataFrame) else None
-        self.paths = paths_of(inputs)
+        self.paths, self.data = understood(inputs)
         stored = [path for path in self.paths if kind_of(path)]
         if stored and len(self.paths) > 1:
             raise InputError(
@@ -90,12 +90,11 @@ class Source:
         if self.corpus:
             posts = _corpus_posts(self.corpus, settings)
             posts = posts if own_labels else posts.assign(event=pd.Series(dtype="str"))
-        elif self.frame is None:
+        elif self.data is None:
             posts = self.reader.posts(self.paths, timezone=settings.timezone, labels=own_labels)
         else:
-            rows = with_own_ids(self.reader.rows(self.frame, timezone=settings.timezone, labels=own_labels))
-            self.rows = rows[["id"]].set_axis(self.frame.index)
-            posts = drop_repeats(rows)
+            posts, ids = self.reader.given(self.data, timezone=settings.timezone, labels=own_labels)
+            self.rows = ids.to_frame("id")
         if truth is None or posts.empty:
             return posts
         events = posts.id.map(truth).astype("str")

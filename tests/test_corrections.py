@@ -102,12 +102,8 @@ def test_labels_that_differ_only_in_an_accent_stay_apart_in_a_local_code_page(sh
     assert posts.event.nunique() == 2
 
 
-def test_a_sheet_in_utf_16_needs_the_option_like_any_file(sheet, learned):
-    saving = {"sep": "\t", "encoding": "utf-16"}
-
-    with pytest.raises(HmgError, match="--encoding utf-16"):
-        learned(sheet, saving)
-    pd.testing.assert_frame_equal(learned(sheet, saving, encoding="utf-16"), learned(sheet))
+def test_a_sheet_in_utf_16_needs_no_option(sheet, learned):
+    pd.testing.assert_frame_equal(learned(sheet, {"sep": "\t", "encoding": "utf-16"}), learned(sheet))
 
 
 def test_a_sheet_outlives_growth_and_a_move_of_its_run(table, learned, tmp_path):

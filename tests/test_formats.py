@@ -229,7 +229,11 @@ def test_reddit(read):
 
 
 def test_platforms_mix_and_all_records_are_counted(read, caplog):
-    notices = [{"limit": {"track": 5}}, EVENT | {"commit": COMMIT | {"operation": "delete"}}, {"meta": {}}]
+    notices = [
+        {"limit": {"track": 5}},
+        EVENT | {"commit": COMMIT | {"operation": "delete", "rkey": "other"}},
+        {"meta": {}},
+    ]
     caplog.set_level("INFO", "hmg")
 
     posts = read(

@@ -111,13 +111,8 @@ def test_cells(name, cells, expected):
     [
         ("event", [1.0, 9.06e17], "floating-point"),
         ("created_at", np.array(["2024-03-01", "9999-12-31"], "datetime64[s]"), "not a time"),
-        ("author", ["ana", {"name": "bo"}], "nested"),
         ("text", ["a", "\x1b[2J" * 25_001], "over 100,000 characters"),
-        ("lat", [0, 91], "outside -90 to 90"),
-        ("lon", ["0", "east"], "not a number"),
         ("block", [1, None], "blank"),
-        ("tags", ["a", '[{"tag": "a"}]'], "not a list of words"),
-        ("tags", ["a", "['a', 'b"], "not a list of words"),
     ],
 )
 def test_bad_cells_are_refused_by_row(name, cells, message):
@@ -125,6 +120,23 @@ def test_bad_cells_are_refused_by_row(name, cells, message):
         cleaned(name, cells)
 
     assert str(error.value).isprintable() and len(str(error.value)) < 300
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "kept", "message"),
+    [
+        ("lat", ["48.5", "unknown"], 48.5, "not a number"),
+        ("lat", [48.5, 91], 48.5, "outside -90 to 90"),
+        ("author", ["ana", {"name": "bo"}], "ana", "nested"),
+        ("tags", ["a", "['a', 'b"], ["a"], "not a list of words"),
+    ],
+)
+def test_a_bad_value_that_a_post_can_do_without_costs_only_itself(name, cells, kept, message, caplog):
+    assert cleaned(name, cells) == [
+        kept,
+        [] if name == "tags" else pytest.approx(np.nan, nan_ok=True) if name == "lat" else None,
+    ]
+    assert f"Left out 1 value(s) of {name}" in caplog.text and message in caplog.text
 
 
 @pytest.mark.parametrize(

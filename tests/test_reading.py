@@ -71,10 +71,17 @@ FILES = {
     "plain.csv": CSV,
     "excel.CSV": f'\ufeffsep=;\r\nID;Text;Event;\r\n{BIG};"Café, ""shut""\nnow";3.0;\r\n;;;\r\n;NA;\r\n',
     "typed.csv": f'My export\n\nid, text, event\n{BIG}, "Café, ""shut""\nnow", 3\nid, text, event\n, NA,',
-    "tabs.tsv": f'tweet_id\tcontent\tevent\n{BIG}\t"Café, ""shut""\nnow"\t3\n\tNA\t\n',
+    "tabs.tsv": f'status_id\tcontent\tevent\n{BIG}\t"Café, ""shut""\nnow"\t3\n\tNA\t\n',
     "packed.csv.gz": gzip.compress(CSV.encode()),
     "packed.jsonl.zst": pa.compress(JSONL.encode(), "zstd", asbytes=True),
     "lines.jsonl": "\ufeff" + JSONL.replace("\n", "\r\n\r\n"),
+    "wide.txt": CSV.encode("utf-16"),
+    "wide": b"\xfe\xff" + JSONL.encode("utf-16-be"),
+    "one_a_line.json": "[\n" + JSONL.replace("}\n", "},\n", 1) + "]\n",
+    "python.json": json.dumps([RECORDS[0], RECORDS[1] | {"event": float("nan")}], indent=1),
+    "split.json": pd.DataFrame(RECORDS, dtype=object).to_json(orient="split"),
+    "by_row.json": pd.DataFrame(RECORDS, dtype=object).to_json(orient="index"),
+    "envelope.json": json.dumps({"title": "All that we found", "result": {"found": RECORDS}}),
     "lines.json": JSONL.replace('"text"', '"Text"', 1),
     "array.json": json.dumps(RECORDS, indent=2),
 }
@@ -93,7 +100,7 @@ def test_standard_input(monkeypatch, name):
     assert_the_two_posts(read_posts(["-"]))
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
 @pytest.mark.parametrize("name", ["a.csv", "a.json"])
 def test_another_encoding_is_an_option(save, name, encoding):
     path = save(name, (CSV if name == "a.csv" else json.dumps(RECORDS, ensure_ascii=False)).encode(encoding))
@@ -199,14 +206,14 @@ def test_empty_files_have_no_posts(save, name, content):
 
 
 def test_files_are_joined_without_repeats(save):
-    first = save("a.csv", "id,text,block,likes\n1,a,1,5\n2,b,1,6\n")
+    first = save("a.csv", "id,text,block,views\n1,a,1,5\n2,b,1,6\n")
     second = save("b.csv", "id,text,block\n2,b,1\n3,c,late\n")
 
     posts = read_posts([first, save("empty.csv", ""), second])
 
     assert posts.id.tolist() == ["1", "2", "3"]
     assert posts.block.tolist() == ["1", "1", "late"]
-    assert "likes" not in posts
+    assert "views" not in posts
 
 
 def test_the_same_words_in_two_blocks_are_two_posts(save):
@@ -228,14 +235,14 @@ def test_unwanted_labels_are_never_parsed(save):
 
 BAD_FILES = {
     "latin.csv": (CSV.encode("cp1252"), "not UTF-8"),
-    "wide.csv": (CSV.encode("utf-16"), "not UTF-8"),
+    "wide.csv": (CSV.encode("utf-16-le"), "not UTF-8"),
     "comma.csv": ("id,text\n2,b, \x1b[2Jc\n", "Line 2 .* 3 cell"),
     "mostly.csv": ("id,text\n1,a\nb\nc\n", "2 of 3 record.*Line 3 .* 1 cell"),
     "times.csv": ("text,date\na,soon\n", "Line 2 .* 'soon' is not a time"),
     "longer.csv": ("text\n" + "a" * 10**6 + "a", "over 1,000,000 characters"),
     "long.csv": ("text\n" + "a" * 200_000, "over 100,000 characters"),
-    "bare.txt": ("just one post\n", "no header"),
-    "bare.csv": ("one post\nanother\n", "No text column"),
+    "bare.txt": ("nothing\n", "no posts"),
+    "bare.csv": ("1,2\n3,4\n", "No text column"),
     "damaged.csv.gz": (gzip.compress(CSV.encode())[:-8] + bytes(8), "Cannot read"),
     "words.json": ('["a", "b"]', "not an object"),
     "deep.json": ("[" * 100_000, "nested too deeply"),
@@ -244,7 +251,6 @@ BAD_FILES = {
         "not valid JSON",
     ),
     "keys.jsonl": ('{"words": "a"}', "No text column.*'words'"),
-    "nested.json": ('{"text": "a", "user": {"name": "ana"}}', "author .* nested.*--column"),
     "fake.parquet": (CSV, "Cannot read"),
     "fake.xlsx": (zipped(**{"xl/workbook.xml": "<"}), "as a workbook"),
     "posts.npy": (b"\x93NUMPY", "Cannot read"),
@@ -253,7 +259,8 @@ BAD_FILES = {
     "onion.gz": (gzip.compress(gzip.compress(gzip.compress(gzip.compress(b"text")))), "more than 3 times"),
     "entity.xml": ('<!DOCTYPE p [<!ENTITY a "b">]><photos>&a;</photos>', "entities"),
     "deep.xml": ("<a>" * 200, "over 100 deep"),
-    "feed.xml": ("<rss/>", "no <photo>"),
+    "broken.xml": ("<photos><photo></photos>", "not well-formed"),
+    "tall.json": ("[1," * 2000, "nested too deeply"),
 }
 
 

@@ -6,7 +6,7 @@ import json
 import pandas as pd
 import pytest
 from backports import zstd
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from hmg.errors import InputError
@@ -73,22 +73,40 @@ def test_a_broken_json_line_costs_only_itself(tmp_path_factory, at, broken):
     assert posts.id.tolist() == list("01234")
 
 
-def test_a_broken_item_of_an_indented_array_costs_only_itself(tmp_path):
+def test_a_broken_item_of_an_indented_array_is_named(tmp_path):
     text = json.dumps([{"text": word, "more": [{"a": 1}]} for word in "abc"], indent=2)
 
-    posts, rejects = read(tmp_path / "a.json", text.replace('"b"', '"b'))
+    with pytest.raises(InputError, match=r"Record 2 of .* not valid JSON"):
+        read(tmp_path / "a.json", text.replace('"b"', '"b'))
 
-    assert (posts.text.tolist(), [reject.line for reject in rejects]) == (["a", "c"], [10])
+
+@pytest.fixture
+def small_limits(monkeypatch):
+    for name, value in {"_CHUNK": 50, "_HEAD_CHUNKS": 3, "MAX_RECORD_CHARACTERS": 400}.items():
+        monkeypatch.setattr(f"hmg.pipeline.readers.json_documents.{name}", value)
 
 
-def test_an_array_on_one_line_is_read_in_pieces(tmp_path, monkeypatch):
-    monkeypatch.setattr("hmg.pipeline.readers.json_values._PIECE", 7)
-    monkeypatch.setattr("hmg.pipeline.readers.json_values.MAX_RECORD_CHARACTERS", 200)
-    records = [{"id": 10**17 + at, "text": "é" * (at % 9), "seen": False} for at in range(50)]
+@settings(max_examples=10, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.text(' ,"\\[]{}é😀', max_size=9), min_size=5, max_size=9), st.booleans())
+def test_a_document_is_read_in_pieces(tmp_path, small_limits, texts, is_wrapped):
+    records = [{"id": at, "text": text} for at, text in enumerate(texts * 4)]
 
-    assert read(tmp_path / "a.json", json.dumps(records))[0].text.tolist() == [r["text"] for r in records]
+    posts, _ = read(
+        tmp_path / "a.json", json.dumps({"a": {"b": records}} if is_wrapped else records, indent=1)
+    )
+
+    assert posts.text.tolist() == texts * 4
+
+
+def test_a_long_chat_keeps_its_heading_and_a_long_record_is_refused(tmp_path, small_limits):
+    messages = [{"id": at, "text": "half \ud83d"} for at in range(40)]
+    chat = {"type": "public_channel", "id": 7, "messages": messages}
+
+    posts, _ = read(tmp_path / "a.json", json.dumps(chat, indent=1))
+
+    assert posts.id.tolist() == [f"7/{at}" for at in range(40)] and set(posts.text) == {"half \ufffd"}
     with pytest.raises(InputError, match="starts a record of over"):
-        read(tmp_path / "a.json", json.dumps({"text": "a" * 500}))
+        read(tmp_path / "a.json", json.dumps({"text": "a" * 900}, indent=1))
 
 
 @pytest.mark.parametrize("pack", [gzip.compress, zstd.compress])
@@ -127,12 +145,13 @@ def test_every_row_is_accounted_for(tmp_path, caplog):
         read_table(tmp_path / "a.csv")
 
 
-def test_saved_rejects_stay_text(tmp_path):
-    _, rejects = read(tmp_path / "a.csv", "id,text\n1,a\n2,b\n=cmd();@x \x1b[2J\n")
+def test_saved_rejects_hold_only_what_finds_the_record(tmp_path):
+    rows = "text,date,mail\na,2024-03-14,\nb,2024-03-14,\nc,2024-03-14,\nd,ana@example.org,\nbo@example.org\n"
+    _, rejects = read(tmp_path / "=a.csv", rows)
 
     for _ in range(2):
         save_rejects(rejects, tmp_path / "run")
 
     [file] = (tmp_path / "run").iterdir()
-    [row] = pd.read_csv(file).itertuples()
-    assert (row.file, row.line, row.record) == (str(tmp_path / "a.csv"), 4, "'=cmd();'@x  [2J")
+    assert pd.read_csv(file)[["file", "line"]].values.tolist() == [["'=a.csv", 5], ["'=a.csv", 6]]
+    assert "example.org" not in file.read_text() and tmp_path.name not in file.read_text()

@@ -1,6 +1,8 @@
 """What is read must reach runs, corpora and models."""
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from conftest import story
 
@@ -60,7 +62,7 @@ def test_a_labels_file_and_rejects_reach_a_corpus(tmp_path):
     corpus = hmg.preprocess(tmp_path / "in", tmp_path / "corpus", labels=tmp_path / "in/labels.tsv")
 
     assert next(corpus.blocks()).posts.event.fillna("").tolist() == ["", "7"]
-    assert "broken" in next((tmp_path / "corpus").glob("rejected-*.csv")).read_text()
+    assert "in/a.csv,4," in next((tmp_path / "corpus").glob("rejected-*.csv")).read_text()
 
 
 def test_a_corpus_serves_both_kinds_of_terms(tmp_path):
@@ -70,3 +72,47 @@ def test_a_corpus_serves_both_kinds_of_terms(tmp_path):
         settings = Settings(terms=terms)
         [block] = split_blocks(Source(tmp_path).read(settings, labels=True), settings)
         assert (extracted(block, settings).posts.words[0] == ["own"]) is expected
+
+
+TEXTS = ["Ferry crews walk out", None, "."]
+TABLE = {"id": [2**62 + 1, None], "body": TEXTS[::2], "by": [{"name": "ana"}, {"name": "bo"}]}
+
+
+@pytest.mark.parametrize("kind", [list, iter, pd.Series, np.array, pa.array])
+def test_texts_in_memory(kind):
+    source = Source(kind(TEXTS))
+
+    posts = source.read(Settings(), labels=False)
+
+    assert posts.text.tolist() == ["Ferry crews walk out", "", "."] and source.rows.id.equals(posts.id)
+
+
+@pytest.mark.parametrize("kind", ["records", "arrow", "polars"])
+def test_records_and_tables_in_memory(kind):
+    table = pa.table(TABLE)
+    given = pytest.importorskip("polars").from_arrow(table) if kind == "polars" else table
+
+    posts = Source(table.to_pylist() if kind == "records" else given).read(Settings(), labels=False)
+
+    assert (posts.id[0], posts.text[1], posts.author.tolist()) == (str(2**62 + 1), ".", ["ana", "bo"])
+
+
+def test_a_list_of_names_is_still_a_list_of_files():
+    with pytest.raises(InputError, match=r"no file mondy\.csv"):
+        hmg.detect(["mondy.csv"])
+    with pytest.raises(InputError, match="not int"):
+        hmg.detect(7)
+
+
+def test_a_series_of_texts_keeps_its_index():
+    texts = day(2).text.set_axis(list("abc"))
+
+    assert hmg.detect(texts).assignments.index.tolist() == list("abc")
+
+
+def test_further_columns_can_be_kept(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"text": "a", "entities": ["Quay"], "other": 1}')
+
+    posts = Source(tmp_path / "a.jsonl", keep=["entities", "absent"]).read(Settings(), labels=False)
+
+    assert posts.entities.tolist() == [["Quay"]] and "other" not in posts

@@ -30,6 +30,27 @@ SPELLINGS = [
     "Thu, 14 Mar 2024 07:00:00 EST",
     "March 14, 2024 at 12:00\u202fPM",
     "14.03.2024 12:00",
+    "Thu Mar 14 05:00:00 PDT 2024",
+    "2024-03-14 09:00:00 BRT",
+    "2024-03-14 08:00:00 Eastern Daylight Time",
+    "2024-03-14 08:00 ET",
+    "2024-03-14 20:00 GMT+8",
+    "2024-03-14 13:00 Europe/Paris",
+    "2024-03-14T13:00:00+01:00[Europe/Paris]",
+    "2024-03-14 13:00:00 +0100 CET",
+    "Thu, 14 Mar 2024 06:00:00 CST",
+    "Thu Mar 14 2024 13:00:00 GMT+0100 (Central European Standard Time)",
+    "Mar 14, 2024 · 12:00 PM UTC",
+    "12:00 PM · Mar 14, 2024",
+    "14-Mar-24 12:00 p.m.",
+    "14/03/24 12:00",
+    "2024年3月14日 12:00",
+    "2024年03月14日 12时00分",
+    "2024. 3. 14. 오후 12:00",
+    '"2024-03-14T12:00:00.000Z"',
+    '="2024-03-14 12:00"',
+    "2024031412",
+    20240314120000,
     "1710417600.0",
     1710417600,
     1710417600_000,
@@ -65,6 +86,21 @@ def test_the_column_settles_day_and_month():
     assert parse("02/02/2024") == [pd.Timestamp("2024-02-02", tz="UTC")]
 
 
+def test_an_ambiguous_zone_is_settled_by_the_timezone():
+    with pytest.raises(InputError, match=r"several time zones are called IST.*--timezone"):
+        parse("2024-03-14 17:30 IST")
+    with pytest.raises(InputError, match="no known time zone"):
+        parse("2024-03-14 17:30 XYT")
+    assert parse("2024-03-14 17:30 IST", timezone="Asia/Kolkata") == [NOON]
+    assert parse("2024-03-14 20:00 CST", timezone="Asia/Shanghai") == [NOON]
+
+
+def test_a_short_year_may_come_first():
+    with pytest.raises(InputError, match="--date-order year-first"):
+        parse("24/03/14 12:00", "24/03/15 12:00")
+    assert parse("24/03/14 12:00", date_order="year-first") == [NOON]
+
+
 def test_a_spreadsheets_day_number_is_named():
     with pytest.raises(InputError, match="spreadsheet's day number"):
         parse(45365.5)
@@ -85,7 +121,7 @@ def test_unsettled_day_and_month_are_refused():
 
 
 @pytest.mark.parametrize(
-    "value", ["now", "2024-02-30", "2024-03-14 25:00", "12:30", 7, "202403141200", "1.71E+12", {}]
+    "value", ["now", "2024-02-30", "2024-03-14 25:00", "12:30", 7, "202413141200", "1.71E+12", {}]
 )
 def test_other_values_are_refused_by_row(value):
     with pytest.raises(InputError, match=r"Row 2 .* is not a time"):

@@ -12,10 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hmg.arrays.lists import STRINGS, flatten, gather
-from hmg.cleaning.row_errors import MISSING_MARKS, refuse_rows
+from hmg.cleaning.row_errors import MISSING_MARKS, drop_values, refuse_rows
 from hmg.errors import InputError, quoted
 
 TAGS_DTYPE = pd.ArrowDtype(STRINGS)
+_NESTED = (dict, list, tuple, set, np.ndarray)
 _QUOTED = r"""(?:'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*")"""
 
 
@@ -33,14 +34,23 @@ def as_strings(values: pd.Series, *, source: str = "the posts") -> pd.Series:
 
 def exact_strings(values: pd.Series, source: str) -> tuple[pd.Series, pd.Series]:
     """The strings of `as_strings`, NA where a value has lost digits; and where that is."""
-    text = as_text(values, source).str.strip()
+    text = as_text(values, source)
     if pd.api.types.is_integer_dtype(values):
         return text, pd.Series(False, index=values.index)
-    rounded = text.str.fullmatch(r"-?(\d[.,]\d+[eE]\+?\d\d|\d[eE]\+\d\d|\d{17,}[.,]0+|9\d{15}[.,]0+)")
+    text = unguarded(text.str.strip())
+    rounded = text.str.fullmatch(r"-?(\d[.,]\d+[eE]\+?0?\d\d|\d[eE]\+0?\d\d|\d{17,}[.,]0+|9\d{15}[.,]0+)")
     if pd.api.types.is_float_dtype(values) and values.dtype.itemsize < 8:
         rounded |= values.astype("float64").abs() >= 2**24
-    text = text.str.replace("\u2212", "-").str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
+    if text.str.contains(r"\.0+$|−").any():
+        text = text.str.replace("\u2212", "-").str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
     return text.mask(rounded | (text == "")), rounded
+
+
+def unguarded(text: pd.Series) -> pd.Series:
+    """Values without the quotes, or the `="..."` or `'`, that keep a spreadsheet from changing them."""
+    if not text.str.match("[=\"']").any():
+        return text
+    return text.str.replace(r"""^=?"([^"]*)"$|^'([^']*)'$|^'(-?\d[^']*)$""", r"\1\2\3", regex=True)
 
 
 def as_blocks(values: pd.Series, *, source: str = "the posts") -> pd.Series:
@@ -56,13 +66,23 @@ def as_text(values: pd.Series, source: str) -> pd.Series:
     if values.dtype.kind in "OSV" and not isinstance(values.dtype, pd.StringDtype):
         values = values.astype(object)
         if pd.api.types.infer_dtype(values) not in ("string", "integer", "empty"):
-            nested = [isinstance(value, dict | list | tuple | set | np.ndarray) for value in values]
-            problem = "is nested data. Name the part to use, like --column author=user.name."
+            nested = [isinstance(value, _NESTED) for value in values]
+            problem = f"is nested data. Name the part to use, like --column {values.name}=COLUMN.KEY."
             refuse_rows(nested, values, problem, source)
     try:
         return values.astype("str")
     except UnicodeError:  # Platforms that cut a text short can leave half an emoji.
         return values.map(_mend, na_action="ignore").astype("str")
+
+
+def plain_values(values: pd.Series, source: str) -> pd.Series:
+    """`values`, less any nested ones, for a field that a post can do without."""
+    if values.dtype.kind not in "OV" or isinstance(values.dtype, pd.StringDtype):
+        return values
+    values = values.astype(object)
+    nested = np.array([isinstance(value, _NESTED) for value in values], dtype=bool)
+    drop_values(nested, values, "is nested data.", source)
+    return values.mask(nested)
 
 
 def as_names(values: pd.Series) -> pd.Series:
@@ -83,14 +103,15 @@ def as_degrees(values: pd.Series, limit: int, source: str) -> pd.Series:
     if values.dtype.kind in "iuf":
         degrees = values.astype("float64")
     else:
-        text = as_text(values, source).str.strip().str.replace(",", ".").str.replace("\u2212", "-")
+        text = as_text(plain_values(values, source), source)
+        text = text.str.strip().str.replace(",", ".").str.replace("\u2212", "-")
         text = text.mask(text.str.lower().isin(MISSING_MARKS))
         is_number = text.str.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
-        refuse_rows(text.notna() & ~is_number, values, "is not a number. Use degrees, like -12.5.", source)
-        degrees = text.astype("float64")
+        drop_values(text.notna() & ~is_number, values, "is not a number. Use degrees, like -12.5.", source)
+        degrees = text.where(is_number).astype("float64")
     problem = f"is outside -{limit} to {limit}. Use degrees, and check that lat and lon are not swapped."
-    refuse_rows(degrees.abs() > limit, values, problem, source)
-    return degrees
+    drop_values(degrees.abs() > limit, values, problem, source)
+    return degrees.mask(degrees.abs() > limit)
 
 
 def as_counts(values: pd.Series) -> pd.Series:
@@ -98,17 +119,25 @@ def as_counts(values: pd.Series) -> pd.Series:
     if values.dtype.kind in "iuf":
         counts = values.astype("float64")
     else:
-        text = values.astype("str").str.strip().str.lower()
+        codes, distinct = values.astype("str").factorize(use_na_sentinel=False)
+        text = pd.Series(distinct).str.strip().str.lower()
         text = text.mask(
             text.str.fullmatch(r"[0-9]{1,3}([,. ][0-9]{3})+"), text.str.replace("[,. ]", "", regex=True)
         )
         text = text.where(text.str.fullmatch(r"[0-9]+(\.[0-9]+)?[km]?"))
-        counts = text.str.replace("k", "e3").str.replace("m", "e6").astype("float64")
+        counts = (
+            text.str.replace("k", "e3").str.replace("m", "e6").astype("float64")[codes].set_axis(values.index)
+        )
     return counts.where(counts.between(0, 2**53)).round().astype("Int64")
 
 
 def as_languages(values: pd.Series, source: str) -> pd.Series:
-    codes = as_text(values, source).str.strip().str.lower().str.replace(r"[-_].*", "", regex=True)
+    codes = (
+        as_text(plain_values(values, source), source)
+        .str.strip()
+        .str.lower()
+        .str.replace(r"[-_].*", "", regex=True)
+    )
     undetermined = codes.str.fullmatch("und|zxx|mul|mis|art|nan?|q[a-t][a-z]")
     return codes.where(codes.str.fullmatch("[a-z]{2,3}") & ~undetermined)
 
@@ -124,8 +153,8 @@ def as_lists(values: pd.Series, source: str, *, without: str = "") -> pd.Series:
         )
         parsed = [_tag_list(cell) for cell in cells.tolist()]
         problem = 'is not a list of words. Write tags like ["ferry", "strike"] or ferry|strike.'
-        refuse_rows(np.array([tags is None for tags in parsed], dtype=bool)[codes], values, problem, source)
-        lists = pa.array(parsed, pa.list_(pa.string())).take(codes)
+        drop_values(np.array([tags is None for tags in parsed], dtype=bool)[codes], values, problem, source)
+        lists = pa.array([tags or [] for tags in parsed], pa.list_(pa.string())).take(codes)
     rows, words = flatten(pd.Series(lists, dtype=TAGS_DTYPE))
     words = pc.utf8_trim_whitespace(words)
     keep = pc.invert(pc.match_substring_regex(words, f"^(|{without})$")).to_numpy(zero_copy_only=False)

@@ -1,7 +1,8 @@
 """The known columns of a table of posts, and the names that people give them."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Mapping
+from functools import lru_cache
 
 import pandas as pd
 
@@ -36,12 +37,17 @@ ALIASES = {  # In order of preference.
     "lang": "language",
     "url": "permalink post_url tweet_url",
     "place": "place_name place_full_name",
-    "likes": "like_count likes_count favorite_count favourites_count num_likes",
-    "reposts": "repost_count retweet_count retweets_count retweets reblogs_count shares share_count forwards",
+    "edited_at": "edited edit_date timestamp_edited edited_timestamp last_edited updated_at modified_at",
+    "likes": "like_count likes_count favorite_count num_likes nlikes digg_count",
+    "reposts": "repost_count reposts_count retweet_count retweets_count retweets nretweets reblogs_count "
+    "shares share_count shares_count num_shares forwards",
+    "channel": "channel_id chat_id peer_id channel_username channel_name channel_title chat chat_name "
+    "chat_title chat.id channel.id",
 }
 
 
-def header_key(name: object) -> str:
+@lru_cache(maxsize=4096)
+def header_key(name: Hashable) -> str:
     """The form in which names are compared: " Created At", "createdAt" and "created_at" are one."""
     return re.sub(r"(?<=[a-z])[\s_-]+(?=[a-z])", "", str(name).replace("\ufeff", "").strip().casefold())
 
@@ -58,38 +64,31 @@ def check_fields(columns: Mapping[str, str]) -> None:
         )
 
 
-def choose_columns(names: Iterable[object], columns: Mapping[str, str], source: str) -> dict[str, list[int]]:
-    """Per field, the position of its column, or those of a date and a time.
-
-    `columns` come first where the table has them; one given as "" leaves its field out.
-    """
-    keys = [header_key(name) for name in names]
-    asked = {field: header_key(name) for field, name in columns.items() if header_key(name) in ("", *keys)}
-    free = set(keys) - set(asked.values())
-    chosen = {}
-    for field in COLUMNS:
-        key = asked.get(field, next((key for key in KEYS[field] if key in free), ""))
-        if not key:
-            continue
-        if keys.count(key) > 1:
-            raise InputError(f"More than one column of {source} is named {key!r}. Rename or remove one.")
-        is_split = key == "date" and "time" in free and field not in asked
-        chosen[field] = [keys.index(key), *([keys.index("time")] if is_split else [])]
-    return chosen
-
-
 def name_columns(
     frame: pd.DataFrame, source: str = "the posts", columns: Mapping[str, str] | None = None
 ) -> pd.DataFrame:
-    """Give the known columns their standard names. An alias counts only when that name is absent."""
-    chosen = choose_columns(frame.columns, columns or {}, source)
-    taken = {position for positions in chosen.values() for position in positions}
-    others = [at for at, name in enumerate(frame.columns) if at not in taken and name not in COLUMNS]
-    named = frame.iloc[:, [positions[0] for positions in chosen.values()] + others]
-    named = named.set_axis([*chosen, *frame.columns[others]], axis=1)
-    if len(positions := chosen.get("created_at", [])) == 2:
-        date, time = (frame.iloc[:, at].astype("str").fillna("").str.strip() for at in positions)
-        is_clock = time.str.match(r"\d\d?:\d\d|\d{3,6}$") | (time == "")
-        joined = date.str.replace(r"[T ]00:00:00$", "", regex=True) + " " + time
-        named["created_at"] = joined.where(is_clock, time).array
-    return named
+    """Give the known columns their standard names, going by names alone, as for a table of labels.
+
+    `columns` come first where the table has them; one given as "" leaves its field out.
+    """
+    keys = [header_key(name) for name in frame.columns]
+    asked = {field: header_key(name) for field, name in (columns or {}).items()}
+    asked = {field: key for field, key in asked.items() if key in ("", *keys)}
+    free = set(keys) - set(asked.values())
+    chosen = {}
+    for field in COLUMNS:
+        if key := asked.get(field, next((key for key in KEYS[field] if key in free), "")):
+            refuse_twins(key, keys, source)
+            chosen[field] = keys.index(key)
+    others = [
+        at for at, name in enumerate(frame.columns) if at not in chosen.values() and name not in COLUMNS
+    ]
+    return frame.iloc[:, [*chosen.values(), *others]].set_axis([*chosen, *frame.columns[others]], axis=1)
+
+
+def refuse_twins(key: str, keys: list[str], source: str) -> None:
+    if keys.count(key) > 1:
+        raise InputError(
+            f"More than one column of {source} is named {key!r}. Rename one, or give its position, "
+            f"like --column {FIELD_OF.get(key, 'text')}={keys.index(key) + 1}."
+        )

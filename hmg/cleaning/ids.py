@@ -1,5 +1,6 @@
 """Ids: the ones made up where they are missing, and the times inside them."""
 
+import time
 from hashlib import blake2b
 
 import numpy as np
@@ -13,13 +14,15 @@ from hmg.cleaning.times import TIME_DTYPE
 
 TWEET_ADDRESS = "https://x.com/i/status/"  # With no author, so that every export of a tweet agrees.
 _TWITTER_EPOCH_MS = 1_288_834_974_657
+_DISCORD_EPOCH_MS = 1_420_070_400_000
+_NEW_CENTRES_MS = 1_451_606_400_000  # The start of 2016.
 
 
 def tweet_times(ids: pd.Series, *, named_so: bool = False) -> pd.Series | None:
     """The times inside `ids`, or None unless nine in ten are ids of tweets from late 2010 on.
 
-    Other long numbers give times too. Unless the column is `named_so`, the ids must also end as
-    Twitter's do: in twelve bits that count the tweets of one millisecond, and so are nearly always low.
+    Other long numbers give times too. Unless the column is `named_so`, the ids must also be built as
+    Twitter's are: see `_are_tweets`.
     """
     digits = ids[ids.str.fullmatch(r"[1-9][0-9]{15,17}|[1-8][0-9]{18}")]
     numbers, times = _inside(digits)
@@ -27,9 +30,28 @@ def tweet_times(ids: pd.Series, *, named_so: bool = False) -> pd.Series | None:
     if times.empty or len(times) < 0.9 * ids.count():
         return None
     is_counter = 2 * times.nunique() <= digits.nunique()
-    if is_counter or not (named_so or np.median(numbers & 4095) < 64):
+    if is_counter or not (named_so or _are_tweets(numbers)):
         return None
     return times.reindex(ids.index)
+
+
+def tweet_milliseconds(number: object) -> str | None:
+    """The Unix time inside the id of what is known to be a tweet."""
+    text = str(number)
+    return str((int(text) >> 22) + _TWITTER_EPOCH_MS) if text.isdecimal() and 14 < len(text) < 20 else None
+
+
+def _are_tweets(numbers: np.ndarray) -> bool:
+    """After its time, an id has five bits for a data centre, five for a machine, and twelve that count.
+
+    Since 2015 Twitter's centres have been 10 to 13. Before that the count was nearly always low. So is that
+    of Discord, whose ids start in 2015 and name a low centre: read as tweets, they would be four years early.
+    """
+    centres, milliseconds = numbers >> 17 & 31, numbers >> 22
+    is_recent = (centres >= 10) & (centres <= 13)
+    is_early = (milliseconds + _TWITTER_EPOCH_MS < _NEW_CENTRES_MS) & (np.median(numbers & 4095) < 64)
+    is_ahead = milliseconds + _DISCORD_EPOCH_MS > time.time() * 1000  # No id of Discord's, then.
+    return bool(np.mean(is_recent | is_early | (is_ahead & (numbers & 4095 < 64))) >= 0.9)
 
 
 def addresses(posts: pd.DataFrame) -> pd.Series:

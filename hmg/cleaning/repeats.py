@@ -13,7 +13,7 @@ _NEVER_UNMARKED = ("Twitter", "Bluesky")
 _SUFFIX = r"~[0-9a-f]{12}$"
 
 
-def drop_repeats(posts: pd.DataFrame, source: str = "") -> pd.DataFrame:
+def drop_repeats(posts: pd.DataFrame) -> pd.DataFrame:
     """One row per post, each with an id of its own.
 
     Of an edited post the latest text is kept: by `edited_at`, or else the later row's. Copies with that text

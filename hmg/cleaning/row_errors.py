@@ -1,5 +1,6 @@
 """Cells that stand for nothing, and the error for cells that cannot be used."""
 
+import logging
 from typing import Any
 
 import numpy as np
@@ -36,3 +37,13 @@ def refuse_rows(
     found = values[np.asarray(bad, dtype=bool)]
     if len(found):
         raise RowError(found, problem, source, whole_column)
+
+
+def drop_values(bad: Any, values: pd.Series, problem: str, source: str) -> None:
+    """Say that the values where `bad` holds are left out, though their posts are kept."""
+    found = values[np.asarray(bad, dtype=bool)]
+    if len(found):
+        logging.getLogger("hmg").warning(
+            f"Left out {len(found):,} value(s) of {values.name} in {source}, and kept their posts: "
+            f"{quoted(found.iloc[0])} {problem}"
+        )

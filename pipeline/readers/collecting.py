@@ -1,10 +1,9 @@
 """Gather rows and records into compact tables, keeping only the columns that can be used."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -12,12 +11,17 @@ import pyarrow as pa
 
 from hmg.cleaning.cells import TAGS_DTYPE
 from hmg.cleaning.columns import LIST_COLUMNS, header_key
-from hmg.errors import quoted
-from hmg.pipeline.readers.platforms import Shape, shape_of, unwrap
-from hmg.pipeline.readers.platforms.post import Record, dig
-from hmg.pipeline.readers.read_log import ReadLog
+from hmg.cleaning.fields import position_of, weigh_fields
+from hmg.cleaning.nested import Keys, value_at
+from hmg.cleaning.profiles import SAMPLE_ROWS, Column
+from hmg.cleaning.states import ACCOUNT_MARKS, mark_of
+from hmg.pipeline.readers.envelopes import Item, unwrap
+from hmg.pipeline.readers.platforms import shape_of
+from hmg.pipeline.readers.platforms.post import Notice, Record, Shape
+from hmg.pipeline.readers.read_log import ReadLog, ReadOptions
 
 BATCH_RECORDS = 20_000
+MAX_LISTS = 20  # Of different keys in one file. Any more are read together.
 _MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
 _LABELS = ("event", "event_id", "label", "block")  # What people add to a platform's records.
 
@@ -55,22 +59,29 @@ class Batches:
 
 def _compact(values: pd.Series) -> Any:
     with suppress(UnicodeError, pa.ArrowException):
-        if values.name in LIST_COLUMNS and all(isinstance(value, list) for value in values):
+        if values.name in LIST_COLUMNS and all(isinstance(value, list) for value in values.tolist()):
             return pd.array(pa.array(values.tolist(), TAGS_DTYPE.pyarrow_dtype), dtype=TAGS_DTYPE)
         if pd.api.types.infer_dtype(values) == "string" or values.isna().all():
             return values.astype("str")
     return values
 
 
-def written(record: Any) -> str:
-    try:
-        return json.dumps(record, ensure_ascii=False, default=str)
-    except RecursionError:
-        return quoted(record)
-
-
 def _snake_case(name: str) -> str:
     return re.sub(r"[\s-]+|(?<=[a-z])(?=[A-Z])", "_", name).lower()
+
+
+def with_positions(names: Sequence[str], options: ReadOptions) -> list[str]:
+    """`names`, in which a column that is blank, or that --column counts to, is named by its position."""
+    asked = {position_of(name, names) for name in options.columns.values()}
+    return [str(at + 1) if at in asked or not name else name for at, name in enumerate(names)]
+
+
+def useful_columns(sample: pd.DataFrame, options: ReadOptions) -> list[Column]:
+    """Those that may turn out to hold a field, judging by the first rows."""
+    fields = weigh_fields(sample, options.columns)
+    found = {*chain.from_iterable(fields.chosen.values()), *fields.ties.values()}
+    columns = dict.fromkeys([*fields.columns, *found])
+    return [each for each in columns if each in found or options.wants(each.name)]
 
 
 def from_rows(header: list[str], rows: Iterator[tuple[int, list[str]]], account: ReadLog) -> Iterator[Table]:
@@ -79,33 +90,32 @@ def from_rows(header: list[str], rows: Iterator[tuple[int, list[str]]], account:
     if shape_of(dict.fromkeys(keys, "")):
         yield from from_records(((line, dict(zip(keys, row))) for line, row in rows), account)
         return
-    positions, batches = [at for at, name in enumerate(header) if account.options.wants(name)], Batches()
-    for line, row in rows:
+    names, first = with_positions(header, account.options), list(islice(rows, SAMPLE_ROWS))
+    sample = pd.DataFrame([row for _, row in first], columns=names, dtype=object)
+    useful = {column.at for column in useful_columns(sample, account.options)}
+    positions = [at for at, name in enumerate(names) if at in useful or account.options.wants(name)]
+    batches = Batches()
+    for line, row in chain(first, rows):
         batches.add(line, [row[at] for at in positions])
         account.posts += 1
     frame = batches.frame().reindex(columns=range(len(positions)))
-    yield Table(frame.set_axis([header[at] for at in positions], axis=1), header)
+    yield Table(frame.set_axis([names[at] for at in positions], axis=1), names)
 
 
 def from_records(records: Iterable[tuple[int, Any]], account: ReadLog) -> Iterator[Table]:
-    """A table for each platform among `records`, and one for those of no known shape."""
+    """A table for each platform among `records`, and for each list of records of no known shape."""
     collector = _Collector(account)
     for line, record in records:
         try:
             items = list(unwrap(record))
         except _MISSHAPEN:
-            account.reject(line, "is not a page of posts as the platforms write them.", written(record))
+            account.reject(
+                line, "is not a page of posts as the platforms write them, or is nested too deeply."
+            )
             continue
         account.others += not items
-        for item, shape in items:
-            if shape:
-                collector.add_post(line, item, shape)
-            elif isinstance(item, dict):
-                collector.add_plain(line, item)
-            else:
-                account.reject(
-                    line, f'{quoted(item)} is not an object like {{"text": "..."}}.', written(item)
-                )
+        for item in items:
+            collector.add(line, item)
     yield from collector.tables()
 
 
@@ -113,65 +123,119 @@ class _Collector:
     def __init__(self, account: ReadLog) -> None:
         self.account, self.options = account, account.options
         self.platforms: dict[str, Batches] = {}
-        self.plain = Batches()
-        self.spellings: dict[str, str] = {}
-        self.kept_as: dict[str, str | None] = {}
+        self.plain: dict[str, _PlainRecords] = {}
         self.paths = {
-            name: (name.split("."), _snake_case(name)) for name in self.options.columns.values() if name
+            name: (tuple(name.split(".")), _snake_case(name))
+            for name in self.options.columns.values()
+            if name
         }
 
-    def _asked(self, record: Record) -> dict[str, Any]:
-        """The values that --column names, which may lie inside others."""
-        values = {
-            name: record.get(name, record.get(key, dig(record, *path)))
-            for name, (path, key) in self.paths.items()
-        }
-        return {name: value for name, value in values.items() if value is not None}
+    def add(self, line: int, item: Item) -> None:
+        record, shape, under = item
+        if shape:
+            self._add_post(line, record, shape)
+        elif isinstance(record, dict):
+            if under not in self.plain:
+                under = under if len(self.plain) < MAX_LISTS else ""
+                self.plain.setdefault(under, _PlainRecords(self.options))
+            self.plain[under].add(line, record)
+            self.account.posts += 1
+        else:
+            self.account.reject(line, 'is not an object like {"text": "..."}.', record)
 
-    def add_post(self, line: int, record: Record, shape: Shape) -> None:
+    def _add_post(self, line: int, record: Record, shape: Shape) -> None:
         try:
-            post = shape.post(record)
-        except _MISSHAPEN as error:
-            reason = f"looks like a {shape.platform} post, but a part is missing or odd: {quoted(error)}."
-            self.account.reject(line, reason, written(record))
+            post: Any = shape.post(record)
+        except _MISSHAPEN:
+            self.account.reject(line, f"looks like a {shape.platform} post, but a part is missing or odd.")
             return
-        if post is None:
+        if post is None or isinstance(post, Notice):
             self.account.others += 1
+            self.account.notices += [post] if post else []
             return
         if shape.platform not in self.platforms:
             self.platforms[shape.platform] = Batches()
-        added = {name: record[name] for name in _LABELS if name in record}
-        self.platforms[shape.platform].add(
-            line, {**post, "read_as": shape.platform, **added, **self._asked(record)}
-        )
-        self.account.posts += 1
-
-    def add_plain(self, line: int, record: Record) -> None:
-        row = {}
-        for key, value in chain(record.items(), self._asked(record).items()):
-            if key not in self.kept_as:  # Files joined from several exports spell a key in several ways.
-                is_wanted = self.options.wants(key)
-                self.kept_as[key] = self.spellings.setdefault(header_key(key), key) if is_wanted else None
-            if (name := self.kept_as[key]) and (value is not None or name not in row):
-                row[name] = value
-        self.plain.add(line, row)
+        post.setdefault("read_as", shape.platform)
+        for name in _LABELS:
+            if name in record:
+                post[name] = record[name]
+        for name, (path, key) in self.paths.items():
+            if (value := record.get(name, record.get(key, value_at(record, path)))) is not None:
+                post[name] = value
+        self.platforms[shape.platform].add(line, post)
         self.account.posts += 1
 
     def tables(self) -> Iterator[Table]:
         for platform, batches in self.platforms.items():
             frame = batches.frame()
-            # Twitter sends times only when asked, but its ids hold them.
-            if frame["created_at"].isna().all():
-                frame = frame.drop(columns="created_at")
             yield Table(frame, list(frame), platform)
-        frame = self.plain.frame()
-        is_post = frame.notna().any(axis=1)
-        # Notices, errors and counts come between a platform's posts.
-        if self.platforms or self.account.others:
-            texts = [name for name in frame if self.options.fields.get(header_key(name)) == "text"]
-            is_post = frame[[name for name in texts if header_key(name) != "title"]].notna().any(axis=1)
-        elif not is_post.any():
-            is_post[:] = True  # For the error that lists their keys.
-        self.account.set_aside(int((~is_post).sum()))
-        if is_post.any():
-            yield Table(frame[is_post.to_numpy()], list(self.kept_as))
+        tables = [records.table() for records in self.plain.values()]
+        texts = [weigh_fields(table.frame, self.options.columns) for table in tables]
+        for (frame, names, _), fields in zip(tables, texts):
+            is_post = frame.notna().any(axis=1)
+            if self.platforms or self.account.others:  # Between a platform's posts come errors and counts.
+                keys = [
+                    key for key, field in self.options.fields.items() if field == "text" and key != "title"
+                ]
+                is_post = frame[[name for name in frame if header_key(name) in keys]].notna().any(axis=1)
+            elif "text" not in fields.chosen and any("text" in other.chosen for other in texts):
+                is_post[:] = False
+            elif not is_post.any():
+                is_post[:] = True  # For the error that lists their keys.
+            self.account.set_aside(int((~is_post).sum()))
+            if is_post.any():
+                yield Table(frame[is_post.to_numpy()], names)
+
+
+class _PlainRecords:
+    """Records of no known shape. The first ones show which of their values, at any depth, to keep."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self.options, self.batches = options, Batches()
+        self.first: list[tuple[int, Record]] | None = []
+        self.spellings: dict[str, str] = {}
+        self.kept_as: dict[str, str | None] = {}
+        self.inner: dict[str, Keys] = {}
+
+    def add(self, line: int, record: Record) -> None:
+        if self.first is not None:
+            self.first.append((line, record))
+            if len(self.first) == SAMPLE_ROWS:
+                self._choose()
+            return
+        row = {}
+        for key, value in record.items():
+            if key not in self.kept_as:  # Files joined from several exports spell a key in several ways.
+                is_wanted = self.options.wants(key)
+                self.kept_as[key] = self.spellings.setdefault(header_key(key), key) if is_wanted else None
+            if (name := self.kept_as[key]) and (value is not None or name not in row):
+                row[name] = value
+        for name, keys in self.inner.items():
+            row[name] = value_at(record, keys)
+        self.batches.add(line, row)
+
+    def _choose(self) -> None:
+        first, self.first = self.first or [], None
+        sample = pd.DataFrame([record for _, record in first], dtype=object)
+        keys = list(sample.columns)
+        sample.columns = with_positions(list(map(str, keys)), self.options)
+        useful = useful_columns(sample, self.options)
+        for column in useful:
+            key = keys[column.at]
+            if column.keys:
+                self.inner[column.name] = (key, *column.keys)
+            else:
+                self.kept_as[key] = self.spellings.setdefault(header_key(column.name), column.name)
+        for name, path in list(self.inner.items()):
+            if not self.options.all_columns:
+                self.kept_as.setdefault(path[0], None)
+            # Some tools write such a mark only where it is true, which may be after the first records.
+            marks = {f"{name.rpartition('.')[0]}.{mark}": (*path[:-1], mark) for mark in ACCOUNT_MARKS}
+            self.inner |= {name: keys for name, keys in marks.items() if mark_of(name)}
+        for line, record in first:
+            self.add(line, record)
+
+    def table(self) -> Table:
+        if self.first is not None:
+            self._choose()
+        return Table(self.batches.frame(), [*map(str, self.kept_as), *self.inner])

@@ -1,92 +1,91 @@
-"""CSV and TSV, and the header of any sheet of cells."""
+"""CSV and TSV."""
 
 import csv
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from typing import IO
 
-from hmg.cleaning.columns import header_key
-from hmg.errors import InputError, quoted
-from hmg.pipeline.readers.collecting import Table, from_rows
+from hmg.errors import InputError
+from hmg.pipeline.readers.collecting import Table
+from hmg.pipeline.readers.headers import (
+    FIX,
+    MAX_TITLE_LINES,
+    Sheet,
+    find_header,
+    known_fields,
+    numbered,
+    posts_above,
+    tables_of,
+)
 from hmg.pipeline.readers.lines import lines_of
 from hmg.pipeline.readers.read_log import MAX_RECORD_CHARACTERS, ReadLog
 
-MAX_TITLE_LINES = 50
 MAX_ROW_CHARACTERS = 1_000_000  # Also how far an unclosed quote is followed.
 _DELIMITERS = ",\t;|"
 _ONE_COLUMN = "\x1f"  # Stands in for the separator of a file that has none.
-_FIX = 'Put double quotes around any text that holds a separator, a line break or a quote (written "").'
 
 
 def read_delimited(stream: IO[bytes], account: ReadLog) -> Iterator[Table]:
+    return tables_of(delimited_sheet(stream, account), account)
+
+
+def delimited_sheet(stream: IO[bytes], account: ReadLog) -> Sheet:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
     lines = _whole(lines_of(stream, account, MAX_RECORD_CHARACTERS), account)
     top = list(islice(lines, MAX_TITLE_LINES))
     if not "".join(top).strip():
-        return
-    splits = [
-        [[cell.strip().strip('"') for cell in line.split(d, 1000)] for d in _DELIMITERS] for line in top
-    ]
-    best = [max(ways, key=lambda cells: (len(known_fields(cells, account)), len(cells))) for ways in splits]
-    at = find_header(best, account)
-    delimiter = _DELIMITERS[splits[at].index(best[at])] if len(best[at]) > 1 else _ONE_COLUMN
+        return Sheet([], iter(()))
+    delimiter = _delimiter(top, account)
+    cells = [_cells(line, delimiter) for line in top]
+    at = find_header(cells, account)
+    if at is None:
+        rows = _rows(chain(top, lines), 1, delimiter, False, account, _usual_width(top, delimiter)[0] - 1)
+        return Sheet(numbered(_usual_width(top, delimiter)[0]), rows)
+    delimiter = delimiter if len(cells[at]) > 1 else _ONE_COLUMN
     rows = _rows(chain(top[at:], lines), at + 1, delimiter, f"{delimiter} " in top[at], account)
-    yield from below_header(rows, account)
+    header = [name.strip() for name in next(rows, (0, []))[1]]
+    return Sheet(header, chain(posts_above(cells, at, account), rows))
 
 
-def known_fields(cells: Sequence[str], account: ReadLog) -> set[str]:
-    fields = account.options.fields
-    return {fields[key] for cell in cells if len(cell) < 200 and (key := header_key(cell)) in fields}
+def _cells(line: str, delimiter: str) -> list[str]:
+    row = next(csv.reader([line[:MAX_ROW_CHARACTERS]], delimiter=delimiter, skipinitialspace=True), [])
+    return [cell.strip() for cell in row]
 
 
-def find_header(rows: Sequence[Sequence[str]], account: ReadLog) -> int:
-    """Which of a sheet's first rows is the header. Those above it are titles, and count as not posts."""
-    filled = [at for at, row in enumerate(rows) if any(row)]
-    known = {at: known_fields(rows[at], account) for at in filled}
-    # One known name alone could be a title, or a word in a post.
-    named = (at for at in filled if "text" in known[at])
-    sure = (at for at in named if len(known[at]) > 1 or (at == filled[0] and sum(map(bool, rows[at])) > 1))
-    header = next(sure, max(filled, key=lambda at: len(known[at]), default=0))
-    account.others += sum(at < header for at in filled)
-    return header
+def _delimiter(top: list[str], account: ReadLog) -> str:
+    """The one that gives a line several known names, or else that gives most rows the same width."""
 
-
-def below_header(rows: Iterator[tuple[int, list[str]]], account: ReadLog) -> Iterator[Table]:
-    """The table of `rows`, of which the first is the header."""
-    _, header = next(rows, (0, []))
-    header = [name.strip() for name in header]
-    if header:
-        yield from from_rows(header, _fitted(rows, header, account), account)
-    if header and not account.posts and not account.rejects and not known_fields(header, account):
-        raise InputError(
-            f"{account.name} has no header, only {quoted(header[0])}. Add a line like 'id,text'."
-        )
-
-
-def _fitted(
-    rows: Iterator[tuple[int, list[str]]], header: list[str], account: ReadLog
-) -> Iterator[tuple[int, list[str]]]:
-    width = len(header)
-    for line, row in rows:
-        if not any(map(str.strip, row)):
-            continue
-        if (
+    def merit(delimiter: str) -> tuple[int, bool, bool, int]:
+        rows = (_cells(line, delimiter) for line in top if delimiter in line)
+        known = max((len(known_fields(row, account)) for row in rows), default=0)
+        width, share = _usual_width(top, delimiter)
+        # In sentences a space follows each comma.
+        is_table = (
             width > 1
-            and row[1:2] == header[1:2]
-            and list(map(header_key, row)) == list(map(header_key, header))
-        ):
-            account.others += 1  # The header of the next of several files joined end to end.
-        elif len(row) == width:
-            yield line, row
-        elif len(row) >= _filled(header) and _filled(row) <= width:
-            yield line, (row + [""] * width)[:width]
-        else:
-            account.reject(line, f"has {len(row)} cell(s), but the header has {width}. {_FIX}", ",".join(row))
+            and share > 0.5
+            and not all(line.count(f"{delimiter} ") == line.count(delimiter) for line in top)
+        )
+        is_headed = delimiter in top[0] and bool(known_fields(_cells(top[0], delimiter), account))
+        return known if known > 1 else 0, is_table or is_headed, is_table and share > 0.9, width
+
+    best = max(_DELIMITERS, key=merit)
+    has_name = any(
+        known_fields(row, account)
+        for line in top
+        if len(row := _cells(line, best)) > 1 and max(map(len, row)) < 40
+    )
+    return best if any(merit(best)[:2]) or has_name else _ONE_COLUMN
 
 
-def _filled(row: list[str]) -> int:
-    """The number of cells up to the last that holds something."""
-    return max((at + 1 for at, cell in enumerate(row) if cell.strip()), default=0)
+def _usual_width(top: list[str], delimiter: str) -> tuple[int, float]:
+    """The commonest number of cells, and the share of rows with it."""
+    widths: Counter[int] = Counter()
+    with suppress(csv.Error):
+        widths.update(len(row) for row in csv.reader(top, delimiter=delimiter) if row)
+    width, count = max(widths.items(), key=lambda each: each[::-1], default=(1, 0))
+    return width, count / max(widths.total(), 1)
 
 
 def _whole(lines: Iterator[str], account: ReadLog) -> Iterator[str]:
@@ -97,14 +96,12 @@ def _whole(lines: Iterator[str], account: ReadLog) -> Iterator[str]:
 
 
 def _rows(
-    lines: Iterator[str], number: int, delimiter: str, spaced: bool, account: ReadLog
+    lines: Iterator[str], number: int, delimiter: str, spaced: bool, account: ReadLog, separators: int = -1
 ) -> Iterator[tuple[int, list[str]]]:
     """Rows with the lines they start on. The lines that an unclosed quote swallowed are read again."""
     taken: list[str] = []
     again: deque[str] = deque()
-    may_lack_quoting, separators = delimiter in ("\t", _ONE_COLUMN), -1
-
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
+    may_lack_quoting = delimiter in ("\t", _ONE_COLUMN)
 
     def feed() -> Iterator[str]:
         size = 0
@@ -132,11 +129,11 @@ def _rows(
         except csv.Error:
             first = taken[0].rstrip("\r\n")
             if len(taken[0]) > MAX_ROW_CHARACTERS:
-                account.reject(number, f"is over {MAX_ROW_CHARACTERS:,} characters long.", first)
+                account.reject(number, f"is over {MAX_ROW_CHARACTERS:,} characters long.")
             elif may_lack_quoting and first.count(delimiter) == separators:
                 yield number, first.split(delimiter)
             else:
-                account.reject(number, f"has a stray or unclosed quote. {_FIX}", first)
+                account.reject(number, f"has a stray or unclosed quote. {FIX}")
             if separators < 0:
                 raise InputError(f"The header cannot be read. {account.first_reject()}") from None
             again.extendleft(reversed(taken[1:]))

@@ -1,26 +1,82 @@
-"""JSON Lines, JSON arrays and indented objects, one value at a time."""
+"""JSON Lines, and JSON documents such as arrays, one value at a time."""
 
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice
 from typing import IO, Any
 
 import orjson
 
-from hmg.errors import InputError
 from hmg.pipeline.readers.collecting import Table, from_records
+from hmg.pipeline.readers.json_documents import document_values
 from hmg.pipeline.readers.lines import lines_of
 from hmg.pipeline.readers.read_log import MAX_RECORD_CHARACTERS, ReadLog
 
-_PIECE = 2**18
-_GAP = re.compile(r"[\s,\ufeff\x1e]*")
-_ARRAY = re.compile(r"\[\s*(?:[{\]]|\Z)")
-_BREAK = re.compile(r"\r\n?|\n")
-_decode = json.JSONDecoder().raw_decode
+SCRIPT = re.compile(r"window\.YTD\.(\w+)\.part\d+ *= *")  # How the files of X's archive start.
+STREAM = re.compile(r"event: |data: |:\)|:thump")  # Server-sent events, as Mastodon streams them.
+_PIECE = 2**23
+_AROUND = " \t\r\n\ufeff\x1e"
 
 
 def read_json(stream: IO[bytes], account: ReadLog) -> Iterator[Table]:
-    return from_records(_Scanner(lines_of(stream, account, _PIECE), account).values(), account)
+    values = json_values(stream, account)
+    if account.includes:
+        values = ((line, {"data": value, "includes": account.includes}) for line, value in values)
+    return from_records(values, account)
+
+
+def json_values(stream: IO[bytes], account: ReadLog) -> Iterator[tuple[int, Any]]:
+    """Each record of a file, with its line or, in a document, its number."""
+    pieces = lines_of(stream, account, _PIECE)
+    top = list(islice(pieces, 3))
+    if script := SCRIPT.match("".join(top[:1])):
+        values = document_values(chain([top[0][script.end() :]], top[1:], pieces), account)
+        is_deleted = script[1].startswith("deleted_tweet")
+        return ((number, {"delete": value}) for number, value in values) if is_deleted else values
+    return (_line_values if _is_lines(top) else document_values)(chain(top, pieces), account)
+
+
+def _is_lines(top: list[str]) -> bool:
+    """Whether the first line is a record, or is broken and followed by one. An array may have one a line."""
+    lines = [line.strip(_AROUND) for line in top if line.strip(_AROUND)]
+    if not lines or STREAM.match(lines[0]):
+        return True
+    if lines[0] == "[":
+        lines = [line.removesuffix(",") for line in lines[1:2]]
+    for line in lines:
+        with suppress(ValueError, RecursionError):
+            if isinstance(json.loads(line), dict) and (
+                line is lines[0] or line is not lines[-1] or len(top) < 3
+            ):
+                return True
+    return False
+
+
+def _line_values(pieces: Iterator[str], account: ReadLog) -> Iterator[tuple[int, Any]]:
+    event, in_array, number = "", False, 0
+    for number, line in enumerate(pieces, 1):
+        while len(line) % _PIECE == 0 and line[-1] not in "\r\n" and (more := next(pieces, "")):
+            if len(line := line + more) > MAX_RECORD_CHARACTERS:
+                raise account.too_long(number)
+        if line[0] == "{" and (value := _quickly(line)):
+            yield number, value
+            continue
+        line = line.strip(_AROUND + ",")
+        if line in ("[", "]"):
+            in_array = line == "["
+        elif STREAM.match(line):
+            field, _, content = line.partition(": ")
+            event = content if field == "event" else event
+            if field == "data":
+                yield number, {"stream": [], "event": event, "payload": content}
+        elif line:
+            if in_array and line.endswith("}]") and line.startswith("{"):
+                in_array, line = False, line[:-1]
+            yield from ((number, value) for value in _slowly(line, number, account))
+    if in_array:
+        account.reject(number, "the file ends before its closing ]. Copy or download it again.")
 
 
 def _quickly(line: str) -> dict[str, Any] | None:
@@ -32,79 +88,15 @@ def _quickly(line: str) -> dict[str, Any] | None:
     return None if isinstance(value.get("id"), float) else value
 
 
-class _Scanner:
-    """`text[at:]` has been taken from `pieces` and not used yet. It starts on `line`."""
-
-    def __init__(self, pieces: Iterator[str], account: ReadLog) -> None:
-        self.pieces, self.account = pieces, account
-        self.text, self.at, self.line, self.in_array = "", 0, 1, False
-        self.indent: str | None = ""  # What is before `at` on its line, if that is only space.
-
-    def values(self) -> Iterator[tuple[int, Any]]:
-        for piece in self.pieces:
-            if piece[0] == "{" and piece[-1] == "\n" and not self.in_array and (value := _quickly(piece)):
-                yield self.line, value
-                self.line, self.indent = self.line + 1, ""
-                continue
-            self.text, self.at = _BREAK.sub("\n", piece), 0
-            yield from self._scan()
-        if self.in_array:
-            self.account.reject(self.line, "the file ends before its closing ]. Copy or download it again.")
-
-    def _scan(self) -> Iterator[tuple[int, Any]]:
-        while True:
-            self._move(_GAP.match(self.text, self.at).end())  # type: ignore[union-attr]
-            if self.at == len(self.text):
-                return
-            if _ARRAY.match(self.text, self.at) or (self.in_array and self.text[self.at] == "]"):
-                self.in_array = self.text[self.at] == "["
-                self._move(self.at + 1)
-                continue
-            try:
-                value, end = _decode(self.text, self.at)
-            except json.JSONDecodeError as error:
-                is_cut = error.pos >= len(self.text) - 10 or error.msg.startswith("Unterminated")
-                if not (is_cut and self._extend()):
-                    self._skip(error.msg.removesuffix(" at"), error.pos, is_cut)
-            except (RecursionError, ValueError):
-                self._skip("nested too deeply, or a number too long", self.at, False)
-            else:
-                if isinstance(value, dict | list) or self.in_array:
-                    yield from ((self.line, item) for item in (value if isinstance(value, list) else [value]))
-                    self._move(end)
-                else:
-                    self._skip("expected an object", self.at, False)
-
-    def _move(self, to: int) -> None:
-        passed = self.text[self.at : to]
-        self.line, self.at = self.line + passed.count("\n"), to
-        _, newline, tail = passed.rpartition("\n")
-        before = "" if newline else self.indent
-        self.indent = None if before is None or tail.strip() or len(before) > 1000 else before + tail
-
-    def _extend(self) -> bool:
-        """Double what is at hand, if the file has more."""
-        parts, size, more = [self.text[self.at :]], len(self.text) - self.at, 0
-        if size > MAX_RECORD_CHARACTERS:
-            raise self.account.too_long(self.line)
-        while more <= min(size, MAX_RECORD_CHARACTERS - size) and (piece := next(self.pieces, "")):
-            parts.append(_BREAK.sub("\n", piece))
-            more += len(piece)
-        if more:
-            self.text, self.at = "".join(parts), 0
-        return more > 0
-
-    def _skip(self, problem: str, position: int, is_cut: bool) -> None:
-        """Reject a broken record: its line or, if it is indented JSON, all up to the next one."""
-        reason = f"is not valid JSON ({problem})."
-        if self.indent is None and self.in_array and not is_cut and self.text[position] != "\n":
-            # The rest of the line may be thousands of posts, and there is no telling where the next starts.
-            raise InputError(f"Line {self.line} of {self.account.name} {reason}")
-        is_indented = self.indent is not None and re.compile(r"\{ *\n *\"").match(self.text, self.at)
-        stop = re.compile(rf"\n(?=[ \t]{{0,{len(self.indent or '')}}}[][{{])" if is_indented else "\n")
-        while not (found := stop.search(self.text, self.at)) and self._extend():
-            pass
-        end = found.end() if found else len(self.text)
-        self.account.reject(self.line, reason, self.text[self.at : end])
-        self.in_array = self.in_array and self.indent is not None and end < len(self.text) + bool(found)
-        self._move(end)
+def _slowly(line: str, number: int, account: ReadLog) -> Iterator[Any]:
+    """Python's own parser also takes NaN, half an emoji, and one value after another."""
+    at, decode = 0, json.JSONDecoder().raw_decode
+    try:
+        while at < len(line):
+            value, at = decode(line, at)
+            yield value
+            at += len(re.match(r"[\s,]*", line[at : at + 100])[0])  # type: ignore[index]
+    except json.JSONDecodeError as error:
+        account.reject(number, f"is not valid JSON ({error.msg.removesuffix(' at')}).")
+    except (RecursionError, ValueError):
+        account.reject(number, "is not valid JSON (nested too deeply, or a number too long).")

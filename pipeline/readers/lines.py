@@ -1,30 +1,47 @@
-"""Bytes as lines of text."""
+"""Bytes as text."""
 
+import codecs
 import io
 from collections.abc import Iterator
 from typing import IO
 
 from hmg.errors import InputError
-from hmg.pipeline.readers.read_log import ReadLog
+from hmg.pipeline.readers.read_log import ReadLog, ReadOptions
+
+_MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+
+
+def as_text(stream: IO[bytes], options: ReadOptions) -> io.TextIOWrapper:
+    """The one place where input is decoded: as its byte-order mark says, or else --encoding, or UTF-8."""
+    head = stream.peek(3)  # type: ignore[attr-defined]
+    encoding = _MARKS.get(head[:3]) or _MARKS.get(head[:2]) or options.encoding or "utf-8"
+    return io.TextIOWrapper(stream, encoding, options.errors, newline="")
+
+
+def start_of(head: bytes, encoding: str | None = None) -> str:
+    """The first bytes of a file that may not be text at all."""
+    return as_text(
+        io.BufferedReader(io.BytesIO(head)), ReadOptions(encoding=encoding, errors="replace")
+    ).read()
 
 
 def lines_of(stream: IO[bytes], account: ReadLog, limit: int) -> Iterator[str]:
     """The lines of a file, in pieces of at most `limit`. One that breaks off keeps its whole lines."""
-    encoding, number = account.options.encoding or "utf-8", 1
-    text = io.TextIOWrapper(stream, encoding, account.options.errors, newline="")
-    wrong = InputError(
-        f"{account.name} is not {encoding.upper()} text. Name its encoding, like --encoding cp1252 or "
-        "--encoding utf-16, or save it as UTF-8 (in Excel, 'CSV UTF-8')."
-    )
+    text, number = as_text(stream, account.options), 1
     try:
-        line = text.readline(limit).removeprefix("\ufeff")
-        if "\0" in line[:16]:  # UTF-16, even behind a byte-order mark that `errors` has escaped.
-            raise wrong
-        while line:
+        while line := text.readline(limit):
+            if number == 1 and "\0" in line[:16]:
+                raise UnicodeError
             yield line
             number += line[-1] in "\r\n"
-            line = text.readline(limit)
     except (EOFError, UnicodeError) as error:
-        if isinstance(error, UnicodeError) and getattr(error, "reason", "") != "unexpected end of data":
-            raise wrong from None
-        account.reject(number, "the file breaks off here. Copy or download it again.")
+        if isinstance(error, EOFError) or getattr(error, "reason", "") in (
+            "unexpected end of data",
+            "truncated data",
+        ):
+            account.reject(number, "the file breaks off here. Copy or download it again.")
+            return
+        raise InputError(
+            f"{account.name} is not {text.encoding.upper().removesuffix('-SIG')} text. Name its encoding, "
+            "like --encoding cp1252, or save it as UTF-8 (in Excel, 'CSV UTF-8')."
+        ) from None

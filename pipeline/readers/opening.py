@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import shutil
 import sys
 import tempfile
@@ -12,6 +13,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path, PurePath
 from typing import IO, Any, NamedTuple
 
@@ -19,6 +21,7 @@ import pyarrow as pa
 from backports import zstd
 
 from hmg.errors import InputError, quoted
+from hmg.pipeline.readers.lines import start_of
 from hmg.pipeline.readers.read_log import REJECTS_NAME, log
 from hmg.store import kind_of
 
@@ -48,17 +51,20 @@ _SUFFIXES = {
     "json": (".json", ".jsonl", ".ndjson"),
     "parquet": (".parquet", ".pq"),
     "workbook": (".xlsx", ".xlsm"),
-    "xml": (".xml",),
+    "xml": (".xml", ".rss", ".atom"),
     "array": (".npy",),
 }
 _KINDS = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes}
-_OPENINGS = {b"PAR1": "parquet", b"\x93NUMPY": "array", b"{": "json", b"[": "json", b"<": "xml"}
+_OPENINGS = {"PAR1": "parquet", "\ufffdNUMPY": "array", "<": "xml"}
+_JSON = re.compile(r"""\{|\[\s*([]["{]|$)|window\.YTD\.|event: |:\)\s*\n""")
+_ARCHIVED_TWEETS = re.compile(r"(deleted-|community-)?tweets?(-part\d+)?\.js")  # Of all that X's archive has.
 
 
 class Opened(NamedTuple):
     name: str
     kind: str
     stream: IO[bytes]
+    beside: Callable[[str], IO[bytes]]  # Opens another file of its folder or archive, or raises.
 
 
 @dataclass
@@ -101,7 +107,7 @@ def shown(path: object) -> str:
 def kind_by_name(path: PurePath) -> str | None:
     while path.suffix.lower() in _PACKED:
         path = path.with_suffix("")
-    return _KINDS.get(path.suffix.lower())
+    return "json" if _ARCHIVED_TWEETS.fullmatch(path.name) else _KINDS.get(path.suffix.lower())
 
 
 def files_in(folder: Path) -> list[Path]:
@@ -133,7 +139,14 @@ def open_all(path: Path) -> Iterator[Opened]:
         raise InputError(f"There is no file {shown(path)}. Check the path.")
     with _source(path) as source, seekable(source) as file:
         _try_start(_Budget(shown(path), file))
-        yield from _unpack(shown(path), path, file, _Budget(shown(path), file), 0)
+        yield from _unpack(
+            shown(path),
+            path,
+            file,
+            _Budget(shown(path), file),
+            0,
+            lambda name: path.with_name(name).open("rb"),
+        )
 
 
 def _try_start(budget: _Budget) -> None:
@@ -173,14 +186,16 @@ def _unpacker(head: bytes) -> Callable[[Any], Any] | None:
     return next((unpacker for magic, unpacker in _UNPACKERS.items() if head.startswith(magic)), None)
 
 
-def _unpack(name: str, path: PurePath, stream: Any, budget: _Budget, layer: int) -> Iterator[Opened]:
+def _unpack(
+    name: str, path: PurePath, stream: Any, budget: _Budget, layer: int, beside: Callable[[str], IO[bytes]]
+) -> Iterator[Opened]:
     if layer > MAX_LAYERS:
         raise InputError(f"{name} is packed more than {MAX_LAYERS} times over. Unpack it first.")
     head = stream.peek(512)[:512]
     if unpacker := _unpacker(head):
         with unpacker(stream) as inner:
             metered = io.BufferedReader(_View(getattr(inner, "read1", inner.read), budget.spend))
-            yield from _unpack(name, path, metered, budget, layer + 1)
+            yield from _unpack(name, path, metered, budget, layer + 1, beside)
     elif head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         with seekable(stream) as file:
             yield from _unzip(name, file, budget, layer)
@@ -190,9 +205,14 @@ def _unpack(name: str, path: PurePath, stream: Any, budget: _Budget, layer: int)
             "Save or unpack the posts as .csv, .xlsx, .jsonl or .parquet."
         )
     elif head:
-        start = head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")
+        start = start_of(head).lstrip()
         by_content = next((kind for opening, kind in _OPENINGS.items() if start.startswith(opening)), None)
-        yield Opened(name, kind_by_name(path) or by_content or "delimited", stream)
+        yield Opened(
+            name,
+            kind_by_name(path) or by_content or ("json" if _JSON.match(start) else "delimited"),
+            stream,
+            beside,
+        )
 
 
 def _unzip(name: str, file: IO[bytes], budget: _Budget, layer: int) -> Iterator[Opened]:
@@ -201,12 +221,17 @@ def _unzip(name: str, file: IO[bytes], budget: _Budget, layer: int) -> Iterator[
             members = [member for member in archive.infolist() if not member.is_dir()]
             budget.spend(sum(member.file_size for member in members))  # zipfile reads no more than these.
             if "xl/workbook.xml" in archive.namelist():
-                yield Opened(name, "workbook", file)
+                yield Opened(name, "workbook", file, archive.open)
                 return
             wanted = set(_readable([PurePath(member.filename) for member in members], name))
             for member in members:
                 if (path := PurePath(member.filename)) in wanted:
+                    beside = partial(_member_beside, archive, path)
                     with archive.open(member) as inner:
-                        yield from _unpack(f"{name}/{shown(path)}", path, inner, budget, layer + 1)
+                        yield from _unpack(f"{name}/{shown(path)}", path, inner, budget, layer + 1, beside)
     except RuntimeError as error:  # A password, or a method that Python lacks.
         raise InputError(f"Cannot unpack {name}: {quoted(error, 200)}. Unpack it first.") from None
+
+
+def _member_beside(archive: zipfile.ZipFile, path: PurePath, name: str) -> IO[bytes]:
+    return archive.open(path.with_name(name).as_posix())

@@ -3,22 +3,23 @@
 import io
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import blake2b
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from hmg.cleaning.columns import FIELD_OF, check_fields, header_key
+from hmg.cleaning.states import mark_of
 from hmg.errors import InputError, StoreError, quoted
+from hmg.pipeline.readers.platforms.post import Notice
 from hmg.pipeline.writers.sheets import csv_text
 from hmg.store import write_file
 
 MAX_RECORD_CHARACTERS = 64_000_000
-SAVED_CHARACTERS = 10_000
 HOPELESS_REJECTS = 10_000
 REJECTS_NAME = re.compile(r"rejected-[0-9a-f]{8}\.csv$")
 log = logging.getLogger("hmg")
@@ -34,9 +35,11 @@ class ReadOptions:
     date_order: str | None = None
     all_columns: bool = False
     include_private: bool = False
+    keep: Sequence[str] = ()  # Further columns of plain tables, which pass as they are.
 
     def __post_init__(self) -> None:
         check_fields(self.columns)
+        object.__setattr__(self, "columns", {field: str(name) for field, name in self.columns.items()})
         try:
             io.TextIOWrapper(io.BytesIO(), self.encoding or "utf-8")
         except (LookupError, ValueError):
@@ -47,15 +50,21 @@ class ReadOptions:
         """The field that each usable column can fill, by its `header_key`."""
         return FIELD_OF | {header_key(name): field for field, name in self.columns.items() if name}
 
-    def wants(self, name: object) -> bool:
-        return self.all_columns or header_key(name) in self.fields
+    def wants(self, name: str) -> bool:
+        return (
+            self.all_columns
+            or name in self.keep
+            or header_key(name) in self.fields
+            or bool(mark_of(str(name)))
+        )
 
 
 class Reject(NamedTuple):
-    file: str
+    """All that is saved of a record, which may be private or hold anything in its other columns."""
+
+    file: str  # Without the folders above the input.
     line: int
     reason: str
-    record: str
 
 
 @dataclass
@@ -67,10 +76,23 @@ class ReadLog:
     unit: str = "Line"
     posts: int = 0
     others: int = 0  # Records that are not posts.
+    short_name: str = ""
+    is_strict: bool = False  # Whether a record that cannot be read is an error.
     rejects: list[Reject] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+    includes: dict[str, Any] | None = None  # The users and tweets that another file holds for its tweets.
+    _first: tuple[int, str] | None = None  # The first reject, with its value.
 
-    def reject(self, line: int, reason: str, record: str = "") -> None:
-        self.rejects.append(Reject(self.name, line, reason, record[:SAVED_CHARACTERS].rstrip("\r\n")))
+    def reject(self, line: int, reason: str, value: object = None, field: object = None) -> None:
+        """`reason` follows the `field` and its `value`. Only the message on the terminal shows the value."""
+        self.rejects.append(
+            Reject(self.short_name or self.name, line, f"{field} {reason}" if field else reason)
+        )
+        if self._first is None or line < self._first[0]:
+            parts = [field, None if value is None else quoted(value), reason]
+            self._first = line, " ".join(map(str, filter(None, parts)))
+        if self.is_strict:
+            raise InputError(self.first_reject())
         if len(self.rejects) > HOPELESS_REJECTS + 10 * (self.posts + self.others):
             self.refuse_if_broken()
 
@@ -79,8 +101,8 @@ class ReadLog:
         self.posts, self.others = self.posts - count, self.others + count
 
     def first_reject(self) -> str:
-        first = min(self.rejects)
-        return f"{self.unit} {first.line} of {self.name}: {first.reason}"
+        line, reason = self._first or (0, "")
+        return f"{self.unit} {line} of {self.name}: {reason}"
 
     def refuse_if_broken(self) -> None:
         count, fine = len(self.rejects), self.posts + self.others
@@ -89,8 +111,8 @@ class ReadLog:
 
     def too_long(self, line: int) -> InputError:
         return InputError(
-            f"Line {line} of {self.name} starts a record of over {MAX_RECORD_CHARACTERS:,} characters. "
-            "Write one post per line."
+            f"{self.unit} {line} of {self.name} starts a record of over "
+            f"{MAX_RECORD_CHARACTERS:,} characters. Write one post per line."
         )
 
 

@@ -1,20 +1,33 @@
 """Excel workbooks."""
 
 import warnings
-from collections.abc import Iterator
-from itertools import islice
-from typing import IO, Any
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from typing import IO, Any, TypeVar
 
 from hmg.errors import InputError, quoted
 from hmg.pipeline.readers.collecting import Table
-from hmg.pipeline.readers.delimited import MAX_TITLE_LINES, below_header, find_header, known_fields
+from hmg.pipeline.readers.headers import (
+    MAX_TITLE_LINES,
+    Sheet,
+    find_header,
+    known_fields,
+    numbered,
+    posts_above,
+    tables_of,
+)
 from hmg.pipeline.readers.read_log import ReadLog, log
 
 MAX_ROWS = 2**20  # Excel's own limit.
+Made = TypeVar("Made")
 
 
 def read_workbook(stream: IO[bytes], account: ReadLog) -> Iterator[Table]:
-    """The visible sheets that have a text column, or else the first that holds anything."""
+    return iter(use_sheets(stream, account, lambda sheet: tables_of(sheet, account)))
+
+
+def use_sheets(stream: IO[bytes], account: ReadLog, use: Callable[[Sheet], Iterable[Made]]) -> list[Made]:
+    """What `use` makes of the visible sheets that have a text column, or else of the one with most words."""
     import openpyxl  # Deferred: few runs need it, and it takes a while.
 
     account.unit = "Row"
@@ -26,8 +39,8 @@ def read_workbook(stream: IO[bytes], account: ReadLog) -> Iterator[Table]:
             tops = {sheet: list(islice(_rows(sheet), MAX_TITLE_LINES)) for sheet in sheets}
             filled = [sheet for sheet in sheets if any(map(any, tops[sheet]))]
             chosen = [s for s in filled if any("text" in known_fields(row, account) for row in tops[s])]
-            chosen = chosen or filled[:1]
-            tables = [table for sheet in chosen for table in _sheet(sheet, tops[sheet], account)]
+            chosen = chosen or sorted(filled, key=lambda sheet: -len(str(tops[sheet])))[:1]
+            made = [each for sheet in chosen for each in use(_sheet(sheet, tops[sheet], account))]
     except InputError:
         raise
     except Exception as error:  # openpyxl lets through whatever a damaged part causes.
@@ -36,14 +49,18 @@ def read_workbook(stream: IO[bytes], account: ReadLog) -> Iterator[Table]:
         ) from None
     if len(book.worksheets) > 1:
         log.info("Sheets read from %s: %s.", account.name, ", ".join(quoted(sheet.title) for sheet in chosen))
-    yield from tables
+    return made
 
 
-def _sheet(sheet: Any, top: list[list[str]], account: ReadLog) -> Iterator[Table]:
+def _sheet(sheet: Any, top: list[list[str]], account: ReadLog) -> Sheet:
     at = find_header(top, account)
-    width = len(top[at])  # A cell beside the table is a note: unlike in CSV, it has moved no other.
-    rows = ((row + [""] * width)[:width] for row in islice(_rows(sheet), at, MAX_ROWS))
-    return below_header(enumerate(rows, at + 1), account)
+    header = numbered(max(map(len, top))) if at is None else [name.strip() for name in top[at]]
+    start, width = 0 if at is None else at + 1, len(header)
+    rows = chain(
+        posts_above(top, at or 0, account), enumerate(islice(_rows(sheet), start, MAX_ROWS), start + 1)
+    )
+    # A cell beside the table is a note: unlike in CSV, it has moved no other.
+    return Sheet(header, ((line, (row + [""] * width)[:width]) for line, row in rows))
 
 
 def _rows(sheet: Any) -> Iterator[list[str]]:

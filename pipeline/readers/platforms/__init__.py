@@ -1,94 +1,36 @@
 """Recognise a platform's record by its shape, and map it onto a post."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Any, NamedTuple
-
-from hmg.cleaning.columns import FIELD_OF, header_key
-from hmg.pipeline.readers.platforms import bluesky, mastodon, reddit, twitter
-from hmg.pipeline.readers.platforms.post import Post, Record
-
-MAX_WRAPPERS = 5
-_WRAPPERS = {
-    "data",
-    "statuses",
-    "feed",
-    "posts",
-    "post",
-    "tweets",
-    "tweet",
-    "children",
-    "results",
-    "items",
-    "records",
-}
-
-
-class Shape(NamedTuple):
-    platform: str
-    fits: Callable[[Record], bool]
-    post: Callable[[Record], Post | None]  # None for what is not a post, such as a like.
-
+from hmg.pipeline.readers.platforms import bluesky, chats, mastodon, reddit, twitter, twitter_tools
+from hmg.pipeline.readers.platforms.post import Record, Shape
 
 SHAPES = (
     Shape("Twitter", twitter.is_v1, twitter.from_v1),
-    Shape("Twitter", twitter.is_twarc_row, twitter.from_twarc_row),
-    Shape("Twitter", twitter.is_minet_row, twitter.from_minet_row),
+    Shape("Twitter", twitter_tools.is_twarc_row, twitter_tools.from_twarc_row),
+    Shape("Twitter", twitter_tools.is_minet_row, twitter_tools.from_minet_row),
     Shape("Twitter", twitter.is_v2, twitter.from_v2),
     Shape("Bluesky", bluesky.is_event, bluesky.from_event),
     Shape("Bluesky", bluesky.is_view, bluesky.from_view),
     Shape("Mastodon", mastodon.is_status, mastodon.from_status),
     Shape("Reddit", reddit.is_item, reddit.from_item),
+    Shape("Twitter", twitter_tools.is_web, twitter_tools.from_web),
+    Shape("Twitter", twitter_tools.is_scraped, twitter_tools.from_scraped),
+    Shape("Twitter", twitter_tools.is_other, twitter_tools.from_other),
+    Shape("Mastodon", mastodon.is_deletion, mastodon.from_deletion),
+    Shape("Telegram", chats.is_telethon, chats.from_telethon),
 )
+# Each gives the items of a page with their shapes, if the record is its kind of page.
+PAGES = (twitter.page, mastodon.page, chats.telegram_page, chats.discord_page)
+# Every shape and page has one of these keys, so that most other records need one test only.
+TELLTALES = twitter_tools.OTHER_KEYS | {
+    *("user", "id_str", "author_id", "conversation_id", "edit_history_tweet_ids", "edit_history_post_ids"),
+    *("mentioned_names", "rest_id", "includes", "did", "uri", "payload", "account", "created_utc", "_"),
+    "messages",
+}
 
 
 def shape_of(record: Record) -> Shape | None:
-    for shape in SHAPES:
-        if shape.fits(record):
-            return shape
+    if not TELLTALES.isdisjoint(record):
+        for shape in SHAPES:
+            if shape.fits(record):
+                return shape
     return None
-
-
-def unwrap(record: Any, depth: int = 0) -> Iterator[tuple[Any, Shape | None]]:
-    """The items of a page, feed or listing, or else the record itself, each with its shape if it has one."""
-    if not isinstance(record, dict):
-        yield record, None
-    elif (shape := shape_of(record)) or depth == MAX_WRAPPERS:
-        yield record, shape
-    elif "data" in record and isinstance(record.get("includes"), dict):
-        mapping = partial(twitter.from_v2, includes=twitter.index_includes(record["includes"]))
-        shape = Shape("Twitter", twitter.is_v2, lambda tweet: mapping(tweet) if "text" in tweet else None)
-        yield from ((tweet, shape) for tweet in _items(record["data"]))
-    elif (inner := _wrapped(record)) is not None:
-        for item in inner:
-            yield from unwrap(item, depth + 1)
-    else:
-        yield record, None
-
-
-def _items(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
-def _wrapped(record: Record) -> list[Any] | None:
-    if isinstance(next(iter(record.values()), None), dict) and _is_by_column(record):
-        rows = dict.fromkeys(row for column in record.values() for row in column)
-        return [{name: column.get(row) for name, column in record.items()} for row in rows]
-    if _WRAPPERS.isdisjoint(record):
-        return None
-    if any(isinstance(value, str) and _is_text(key) for key, value in record.items()):
-        return None
-    parts = [
-        _items(value) for key, value in record.items() if key in _WRAPPERS and isinstance(value, dict | list)
-    ]
-    return [item for part in parts for item in part] if parts else None
-
-
-def _is_by_column(record: Record) -> bool:
-    """Whether this is a whole table, as pandas writes one by default: {column: {row: value}}."""
-    is_nested = all(isinstance(column, dict) for column in record.values())
-    return is_nested and any(_is_text(key) for key in record.keys() - _WRAPPERS)
-
-
-def _is_text(key: str) -> bool:
-    return FIELD_OF.get(header_key(key)) == "text"

@@ -1,13 +1,25 @@
-"""Bluesky posts: events of either Jetstream protocol, and the API's post views."""
+"""Bluesky posts: events of either Jetstream protocol, and the API's post views and records."""
 
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from hmg.pipeline.readers.platforms.post import NOTHING, Post, Record, dig, each, including, paragraphs
+from hmg.cleaning.states import PRIVATE
+from hmg.pipeline.readers.platforms.post import (
+    NOTHING,
+    Notice,
+    Post,
+    Record,
+    dig,
+    each,
+    including,
+    paragraphs,
+)
 
 COLLECTION = "app.bsky.feed.post"
 MAX_CLOCK_ERROR_SECONDS = 3600
+_FOR_MEMBERS = "!no-unauthenticated"
+_HIDDEN = {_FOR_MEMBERS, "!hide", "!takedown", "!suspend"}
 
 
 def is_event(record: Record) -> bool:
@@ -15,29 +27,64 @@ def is_event(record: Record) -> bool:
 
 
 def is_view(record: Record) -> bool:
-    return "uri" in record and isinstance(record.get("record"), dict)
+    if "uri" not in record:
+        return False
+    is_post = isinstance(record.get("record"), dict) or dig(record, "value", "$type") == COLLECTION
+    return is_post or record.get("notFound") is True or record.get("blocked") is True
 
 
-def from_event(message: Record) -> Post | None:
+def from_event(message: Record) -> Post | Notice | None:
     event = message.get("payload") or message
-    commit = event.get("commit") or event
-    if commit.get("collection") != COLLECTION or commit.get("operation") != "create":
+    commit, seen = event.get("commit") or event, event.get("time_us") or event.get("time")
+    account = event.get("account") or event
+    if "active" in account:
+        is_passing = account.get("status") != "deleted"
+        is_gone = account.get("status") not in (
+            "desynchronized",
+            "throttled",
+        )  # These are its server's troubles.
+        return Notice("accounts", event["did"], is_passing, undone=account["active"]) if is_gone else None
+    if commit.get("collection") == "app.bsky.actor.profile" and _FOR_MEMBERS in _labels(commit.get("record")):
+        return Notice("accounts", event["did"], passing=True, private=True)
+    if commit.get("collection") != COLLECTION:
         return None
     uri = f"at://{event['did']}/{COLLECTION}/{commit['rkey']}"
-    return _post(uri, commit["record"], event.get("time_us") or event.get("time"))
+    if commit["operation"] == "delete":
+        return Notice("ids", uri)
+    if commit["operation"] == "update":
+        return _post(uri, commit["record"], None) | {"edited_at": seen}
+    return _post(uri, commit["record"], seen)
 
 
 def from_view(view: Record) -> Post | None:
-    if f"/{COLLECTION}/" not in view["uri"]:
+    record = view.get("record") or view.get("value")
+    if f"/{COLLECTION}/" not in view["uri"] or not record:
         return None
-    post = _post(view["uri"], view["record"], view.get("indexedAt"))
+    post = _marked(_post(view["uri"], record, view.get("indexedAt")), view, view.get("author"))
+    post |= {"likes": view.get("likeCount"), "reposts": view.get("repostCount")}
     quoted = dig(view, "embed", "record", "record") or dig(view, "embed", "record")
-    return including(post, _content(quoted["value"])) if dig(quoted, "value", "text") is not None else post
+    if dig(quoted, "value", "text") is None:
+        return post
+    return including(post, _marked(_content(quoted["value"]), quoted, quoted.get("author")))
+
+
+def _labels(holder: Record | None) -> list[str]:
+    """A view lists its labels. A record holds those that its author gave it under `values`."""
+    labels = (holder and holder.get("labels")) or ()
+    labels = labels.get("values") or () if isinstance(labels, dict) else labels
+    return [label["val"] for label in labels if not label.get("neg")]
+
+
+def _marked(post: Post, *holders: Record | None) -> Post:
+    for holder in holders:
+        if holder and holder.get("labels") and not _HIDDEN.isdisjoint(_labels(holder)):
+            post["hmg_state"] = PRIVATE
+    return post
 
 
 def _post(uri: str, record: Record, seen: Any) -> Post:
     did, _, key = uri.removeprefix("at://").split("/")
-    return _content(record) | {
+    return _marked(_content(record), record) | {
         "id": uri,
         "created_at": _time(record.get("createdAt"), seen),
         "author": did,  # Jetstream has no handles, and mentions name this too.

@@ -1,10 +1,15 @@
 """The record that every platform's posts are mapped onto."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias, TypedDict
+import html
+import re
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
 
 Record: TypeAlias = Mapping[str, Any]
 NOTHING: Record = {}
+_BREAK = re.compile(r"<br\b[^<>]*>|</(p|li|blockquote|pre|div|h\d)>")
+_TAG = re.compile(r"<[a-zA-Z/!][^<>]*>")
 
 
 class Post(TypedDict, total=False):
@@ -22,6 +27,35 @@ class Post(TypedDict, total=False):
     place: str | None
     platform_mentions: list[str]
     platform_links: list[str]
+    edited_at: Any
+    likes: Any
+    reposts: Any
+    repost_of: Any
+    reposted_id: Any
+    channel: Any
+    given_id: str
+    platform_author: Any
+    read_as: str | None
+    hmg_state: str  # See `hmg.cleaning.states`.
+
+
+class Notice(NamedTuple):
+    """A platform's word that a post or an account is gone."""
+
+    about: Literal["ids", "given_ids", "tweets", "accounts"]  # A tweet may be named by the id of an edit.
+    value: str
+    passing: bool = False  # It may come back.
+    private: bool = False  # It is still there for those with consent.
+    undone: bool = False  # It has come back.
+
+
+class Shape(NamedTuple):
+    platform: str
+    fits: Callable[[Record], bool]
+    post: Callable[[Record], Post | Notice | None]  # None for what is not a post, such as a like.
+
+
+Page: TypeAlias = tuple[list[Any], Shape] | None
 
 
 def dig(record: Any, *keys: str) -> Any:
@@ -31,6 +65,28 @@ def dig(record: Any, *keys: str) -> Any:
             return None
         record = record.get(key)
     return record
+
+
+def first_of(record: Any, paths: str) -> Any:
+    """The value under the first of some dotted paths, written with spaces between them, that has one."""
+    for keys in _split(paths):
+        if (value := dig(record, *keys)) is not None:
+            return value
+    return None
+
+
+@cache
+def _split(paths: str) -> list[list[str]]:
+    return [path.split(".") for path in paths.split()]
+
+
+def by_paths(record: Record, table: Mapping[str, str]) -> Post:
+    return {field: first_of(record, paths) for field, paths in table.items()}  # type: ignore[return-value]
+
+
+def without_html(content: str) -> str:
+    """Hashtags, mentions and links are cut up by spans, which must leave no space behind."""
+    return html.unescape(_TAG.sub("", _BREAK.sub("\n", content)))
 
 
 def each(items: Iterable[Record] | None, key: str) -> list[Any]:
@@ -47,7 +103,9 @@ def paragraphs(*parts: str | None) -> str:
 
 
 def including(post: Post, other: Post) -> Post:
-    """`post`, with the words, tags, mentions and links of the one that it quotes or shares."""
+    """`post`, with the words, tags, mentions and links of the one that it quotes or shares, if public."""
+    if "hmg_state" in other:
+        return post
     post["text"] = paragraphs(post["text"], other["text"])
     for name in ("tags", "platform_mentions", "platform_links"):
         post[name] = list(dict.fromkeys(post[name] + other[name]))

@@ -1,15 +1,42 @@
-"""Tweets: API v1.1 and v2, and the CSV files of twarc and minet."""
+"""Tweets of API v1.1, in which X's archive is written too, and of API v2."""
 
-import json
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
-from hmg.cleaning.ids import TWEET_ADDRESS
-from hmg.pipeline.readers.platforms.post import NOTHING, Post, Record, dig, each, including, paragraphs
+from hmg.cleaning.ids import TWEET_ADDRESS, tweet_milliseconds
+from hmg.cleaning.states import DELETED, PRIVATE
+from hmg.pipeline.readers.platforms.post import (
+    NOTHING,
+    Page,
+    Post,
+    Record,
+    Shape,
+    dig,
+    each,
+    first_of,
+    including,
+    paragraphs,
+)
 
 _NO_PAGE = re.compile(r"//t\.co/|pic\.(twitter|x)\.com|/status/\d+/(photo|video)/")
-_V2_PARTS = ("referenced_tweets", "edit_history_tweet_ids", "public_metrics", "note_tweet", "entities", "geo")
+_STATUS = re.compile(r"https?://(?:\w+\.)?(?:twitter|x)\.com/[\w/]+/status(?:es)?/(\d+).*")
+_WITHHELD = ("has been withheld", "is temporarily unavailable because it violates")
+_FIRST_ID = "edit_history.initial_tweet_id edit_info.edit.initialTweetId"
+_V2_PARTS = (
+    *(
+        "referenced_tweets",
+        "edit_history_tweet_ids",
+        "note_tweet",
+        "public_metrics",
+        "entities",
+        "geo",
+        "author",
+    ),
+    *("referenced_posts", "edit_history_post_ids", "note_post"),  # X's newer names.
+)
+_V2_MARKS = ("author_id", "edit_history_tweet_ids", "edit_history_post_ids", "conversation_id")
 
 
 def is_v1(record: Record) -> bool:
@@ -22,122 +49,126 @@ def is_v1(record: Record) -> bool:
 def is_v2(record: Record) -> bool:
     if "text" not in record or "id" not in record:
         return False
-    if "author_id" in record or "edit_history_tweet_ids" in record or "conversation_id" in record:
-        return any(isinstance(record.get(name), dict | list) for name in (*_V2_PARTS, "author"))
-    return False
+    is_marked = any(name in record for name in _V2_MARKS)
+    return is_marked and any(isinstance(record.get(name), dict | list) for name in _V2_PARTS)
 
 
-def is_twarc_row(record: Record) -> bool:
-    return "entities.mentions" in record and "author_id" in record and "text" in record
+def page(record: Record) -> Page:
+    if "data" not in record or not isinstance(includes := record.get("includes"), dict):
+        return None
+    index = {
+        kind: {item["id"]: item for item in includes.get(kind) or ()}
+        for kind in ("users", "tweets", "posts", "places")
+    }
+    index["tweets"] |= index["posts"]
+    tweets = record["data"] if isinstance(record["data"], list) else [record["data"]]
+    return tweets, Shape("Twitter", is_v2, partial(_from_page, index))
 
 
-def is_minet_row(record: Record) -> bool:
-    return "mentioned_names" in record and "timestamp_utc" in record and "text" in record
+def _from_page(includes: Mapping[str, Mapping[str, Record]], item: Record) -> Post | None:
+    if "text" not in item:
+        return None
+    post = from_v2(item, includes)
+    return post | {"hmg_state": PRIVATE} if "dm_conversation_id" in item or "event_type" in item else post
 
 
 def from_v1(tweet: Record) -> Post:
     full = tweet.get("extended_tweet") or tweet
     entities = full.get("entities") or NOTHING
     point = dig(tweet, "coordinates", "coordinates") or (dig(tweet, "geo", "coordinates") or [])[::-1]
-    post = _tweet(tweet.get("id_str") or tweet.get("id"), tweet, point, entities.get("urls"))
+    first = first_of(tweet, _FIRST_ID) if "edit_history" in tweet or "edit_info" in tweet else None
+    urls, user = entities.get("urls"), tweet.get("user") or NOTHING
+    text = full.get("full_text") or full.get("text") or ""
+    post = tweet_of(tweet.get("id_str") or tweet.get("id"), tweet, point, urls, first)
     post |= {
-        "text": full.get("full_text") or full.get("text") or "",
-        "author": dig(tweet, "user", "screen_name") or dig(tweet, "user", "id_str"),
+        "text": paragraphs(text, *(dig(url, "unwound", "title") for url in urls)) if urls else text.strip(),
+        "author": dig(user, "screen_name") or dig(user, "id_str"),
+        "platform_author": dig(user, "id_str") or dig(user, "id"),
         "place": dig(tweet, "place", "full_name"),
         "tags": each(entities.get("hashtags"), "text"),
         "platform_mentions": each(entities.get("user_mentions"), "screen_name"),
+        "likes": tweet.get("favorite_count"),
+        "reposts": tweet.get("retweet_count"),
     }
-    post["text"] = paragraphs(
-        post["text"], *(dig(url, "unwound", "title") for url in entities.get("urls") or ())
-    )
+    _mark(post, text, user)
     if original := tweet.get("retweeted_status"):
-        post = _retweet(post, from_v1(original))
+        post = joined_with(post, "retweeted", from_v1(original))
     return including(post, from_v1(quoted)) if (quoted := tweet.get("quoted_status")) else post
-
-
-def index_includes(includes: Record) -> dict[str, dict[str, Record]]:
-    """The users, tweets and places that a page of tweets refers to, by id."""
-    return {
-        kind: {item["id"]: item for item in includes.get(kind) or ()}
-        for kind in ("users", "tweets", "places")
-    }
 
 
 def from_v2(tweet: Record, includes: Mapping[str, Mapping[str, Record]] = NOTHING, depth: int = 0) -> Post:
     """A flattened tweet holds what it refers to; one from a page finds it in `includes`."""
-    note, geo = tweet.get("note_tweet") or NOTHING, tweet.get("geo") or NOTHING
-    short = tweet.get("entities") or NOTHING
+    note, geo = tweet.get("note_tweet") or tweet.get("note_post") or NOTHING, tweet.get("geo") or NOTHING
+    short, counts = tweet.get("entities") or NOTHING, tweet.get("public_metrics") or NOTHING
     entities = note.get("entities") or short
     urls = [*(short.get("urls") or ()), *(dig(note, "entities", "urls") or ())]
     author = tweet.get("author") or dig(includes, "users", tweet.get("author_id", ""))
-    post = _tweet(tweet["id"], tweet, dig(geo, "coordinates", "coordinates"), urls)
+    versions = tweet.get("edit_history_tweet_ids") or tweet.get("edit_history_post_ids")
+    post = tweet_of(
+        tweet["id"], tweet, dig(geo, "coordinates", "coordinates"), urls, versions and versions[0]
+    )
     post |= {
         "text": paragraphs(note.get("text") or tweet["text"], *each(urls, "title")),
-        "author": dig(author, "username") or tweet.get("author_id"),
-        "place": geo.get("full_name") or dig(includes, "places", geo.get("place_id", ""), "full_name"),
+        "author": dig(author, "username") or tweet.get("username") or tweet.get("author_id"),
+        "platform_author": tweet.get("author_id"),
+        "place": geo.get("full_name") or dig(includes, "places", geo.get("place_id") or "", "full_name"),
         "tags": each(entities.get("hashtags"), "tag"),
         "platform_mentions": each(entities.get("mentions"), "username"),
+        "likes": counts.get("like_count"),
+        "reposts": counts.get("retweet_count", counts.get("repost_count")),
     }
-    for reference in sorted(tweet.get("referenced_tweets") or (), key=lambda one: one["type"] == "quoted"):
+    _mark(post, tweet["text"], author)
+    references = tweet.get("referenced_tweets") or tweet.get("referenced_posts") or ()
+    for reference in sorted(references, key=lambda one: one["type"] == "quoted"):
         other = reference if "text" in reference else dig(includes, "tweets", reference["id"])
-        if other and depth < 2 and reference["type"] in ("retweeted", "quoted"):
-            join = _retweet if reference["type"] == "retweeted" else including
-            post = join(post, from_v2(other, includes, depth + 1))
+        if reference["type"] in ("retweeted", "reposted"):
+            post["reposted_id"] = reference["id"]
+        if other and depth < 2 and reference["type"] in ("retweeted", "reposted", "quoted"):
+            post = joined_with(post, reference["type"], from_v2(other, includes, depth + 1))
     return post
 
 
-def from_twarc_row(row: Record) -> Post:
-    def items(column: str, key: str = "") -> list[Any]:
-        cell = row.get(column) or []
-        found = json.loads(cell) if isinstance(cell, str) else cell
-        return [item.get(key) if isinstance(item, dict) else item for item in found]
-
-    urls = [{"expanded_url": url} for url in items("entities.urls", "expanded_url")]
-    mentions = [row.get("retweeted_username"), *items("entities.mentions", "username")]
-    return _tweet(row["id"], row, items("geo.coordinates.coordinates"), urls) | {
-        "text": row["text"].replace("\\n", "\n"),
-        "author": row.get("author.username") or row["author_id"],
-        "place": row.get("geo.full_name"),
-        "tags": [tag.removeprefix("#") for tag in items("entities.hashtags", "tag")],
-        "platform_mentions": [name.removeprefix("@") for name in mentions if name],
-    }
+def _mark(post: Post, text: str, account: Any) -> None:
+    if text.endswith("Learn more.") and any(words in text for words in _WITHHELD):
+        post["hmg_state"] = DELETED
+    elif dig(account, "protected"):
+        post["hmg_state"] = PRIVATE
 
 
-def from_minet_row(row: Record) -> Post:
-    def items(column: str) -> list[str]:
-        cell = row.get(column) or []
-        return cell.split("|") if isinstance(cell, str) else cell
-
-    urls = [{"expanded_url": url} for url in items("links")]
-    in_address = re.search(r"/status/(\d+)$", row.get("url") or "")  # Where no spreadsheet rounds it.
-    return _tweet(in_address[1] if in_address else row["id"], row, [row.get("lng"), row.get("lat")], urls) | {
-        "text": row["text"],
-        "created_at": row["timestamp_utc"],
-        "author": row.get("user_screen_name") or row.get("user_id"),
-        "place": row.get("place_name"),
-        "tags": items("hashtags"),
-        "platform_mentions": items("mentioned_names"),
-    }
-
-
-def _tweet(number: Any, tweet: Record, point: list[Any] | None, urls: list[Any] | None) -> Post:
+def tweet_of(
+    number: Any, tweet: Record, point: list[Any] | None, urls: list[Any] | None, first: Any = None
+) -> Post:
+    """What all tweets have. An edit gets a new `number`, and is the same post as its `first` version."""
     lon, lat = point or (None, None)
     links = [
         url.get("unwound_url") or dig(url, "unwound", "url") or url.get("expanded_url") for url in urls or ()
     ]
-    return {
+    pages = [
+        _STATUS.sub(rf"{TWEET_ADDRESS}\1", link) if "/status" in link else link
+        for link in links
+        if link and not _NO_PAGE.search(link)
+    ]
+    post: Post = {
         "id": number,
-        "created_at": tweet.get("created_at"),
+        "created_at": tweet.get("created_at") or tweet_milliseconds(number),
         "lang": tweet.get("lang"),
         "lat": lat,
         "lon": lon,
         "url": f"{TWEET_ADDRESS}{number}" if str(number).isdigit() else tweet.get("url"),
-        "platform_links": [link for link in dict.fromkeys(links) if link and not _NO_PAGE.search(link)],
+        "platform_links": list(dict.fromkeys(pages)),
     }
+    if first and str(first) != str(number) and str(number).isdigit():
+        post |= {"id": first, "given_id": str(number), "edited_at": tweet_milliseconds(number)}
+    return post
 
 
-def _retweet(post: Post, original: Post) -> Post:
-    """A retweet's own text is cut short, and so may be its last tag or mention."""
+def joined_with(post: Post, relation: str, other: Post) -> Post:
+    """`post` with the tweet that it has "quoted" or else repeats. A retweet's own text is cut short."""
+    if relation == "quoted":
+        return including(post, other)
     prefix = re.match(r"RT @(\w+): ", post["text"])
     post["tags"], post["platform_mentions"] = [], [prefix[1]] if prefix else []
-    return including(post, original) | {"text": (prefix[0] if prefix else "") + original["text"]}
+    post |= {"repost_of": prefix[1] if prefix else other["author"], "reposted_id": str(other["id"] or "")}
+    if "hmg_state" in other:
+        post["hmg_state"] = other["hmg_state"]
+    return including(post, other) | {"text": (prefix[0] if prefix else "") + other["text"]}
