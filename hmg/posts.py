@@ -1,10 +1,16 @@
 """The table of posts that everything else relies on, made from any DataFrame."""
 
 import logging
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from hmg.arrays.lists import joined
+from hmg.arrays.lists import gather, joined, matches, to_arrow
 from hmg.cleaning.cells import (
     as_blocks,
     as_counts,
@@ -17,18 +23,20 @@ from hmg.cleaning.cells import (
     exact_strings,
     plain_values,
 )
-from hmg.cleaning.columns import COLUMNS, GIVEN_TERMS, LATER_COLUMNS, header_key
+from hmg.cleaning.columns import COLUMNS, GIVEN_TERMS, LATER_COLUMNS, LIST_COLUMNS, header_key
 from hmg.cleaning.fields import find_fields
 from hmg.cleaning.ids import invent_ids, shared_by_rounding, tweet_times
 from hmg.cleaning.repeats import drop_repeats
 from hmg.cleaning.row_errors import MISSING_MARKS, SHEET_ERRORS, refuse_rows
-from hmg.cleaning.times import parse_times, times_or_blanks
+from hmg.cleaning.times import TIME_DTYPE, check_clock, parse_times, times_or_blanks
 from hmg.errors import InputError, listed
 
 NO_EVENT = "-1"
 MAX_TEXT_CHARACTERS = 100_000
 EVENT_TAG = r"(?i:\w+:event(_?id)?=\S*)"  # Flickr's machine tags, like upcoming:event=123, are the label.
 _NOBODY = (*MISSING_MARKS, "[deleted]", "[removed]")
+_NAMES = ("url", "place", "repost_of", "given_id", "reposted_id", "read_as")
+_REPOST = r"^RT @\w[\w.@-]*:"
 _log = logging.getLogger("hmg")
 
 
@@ -64,50 +72,48 @@ def clean_rows(
     """A clean post for each row of `frame`, whose columns have standard names and had `names` before."""
     frame = frame.reset_index(drop=True)
 
-    def column(name: str) -> pd.Series:
-        return frame[name] if name in frame else pd.Series(index=frame.index, dtype="str", name=name)
+    def cleaned(name: str, clean: Callable[[pd.Series], pd.Series]) -> pd.Series:
+        return clean(frame[name]) if name in frame else _blank(name, frame.index)
 
-    tags = as_lists(column("tags"), source, without=EVENT_TAG)
+    def strings(name: str) -> tuple[pd.Series, pd.Series]:
+        if name not in frame:
+            return _blank(name, frame.index), pd.Series(False, frame.index)
+        return exact_strings(frame[name] if name == "id" else plain_values(frame[name], source), source)
+
+    tags = cleaned("tags", lambda values: as_lists(values, source, without=EVENT_TAG))
     if len(frame) and "text" not in frame and not tags.list.len().any():
         raise InputError(
             f"No text column in {source}; found {listed(names)}. "
             "Give its name or position, like --column text=2."
         )
-    text = as_text(column("text"), source).fillna("")
+    text = cleaned("text", lambda values: as_text(values, source)).fillna("")
     text = text.mask(text.isin(SHEET_ERRORS), "")  # All that is left of a post taken for a formula.
     problem = f"is over {MAX_TEXT_CHARACTERS:,} characters long. Shorten or remove that post."
     refuse_rows(text.str.len() > MAX_TEXT_CHARACTERS, text, problem, source)
-    ids, rounded_ids = exact_strings(column("id"), source)
-    author, rounded_authors = exact_strings(plain_values(column("author"), source), source)
-    lat, lon = as_degrees(column("lat"), 90, source), as_degrees(column("lon"), 180, source)
+    (ids, rounded_ids), (author, rounded_authors) = strings("id"), strings("author")
+    lat = cleaned("lat", lambda values: as_degrees(values, 90, source))
+    lon = cleaned("lon", lambda values: as_degrees(values, 180, source))
     nowhere = (lat == 0) & (lon == 0)  # What devices write when they have no position.
-    posts = pd.DataFrame(
-        {
-            "id": ids,
-            "text": text,
-            "created_at": parse_times(
-                column("created_at"), timezone=timezone, date_order=date_order, source=source
-            ),
-            "author": author.mask(author.str.lower().isin(_NOBODY)),
-            "event": as_strings(column("event"), source=source),
-            "tags": tags,
-            "lat": lat.mask(nowhere),
-            "lon": lon.mask(nowhere),
-            "lang": as_languages(column("lang"), source),
-            "url": as_names(column("url")),
-            "place": as_names(column("place")),
-            **{name: as_lists(column(name), source) for name in GIVEN_TERMS},
-            "edited_at": times_or_blanks(column("edited_at"), timezone=timezone, date_order=date_order),
-            "likes": as_counts(column("likes")),
-            "reposts": as_counts(column("reposts")),
-            "repost_of": as_names(column("repost_of")).fillna(_reposted(text)),
-            **{name: as_names(column(name)) for name in ("given_id", "reposted_id", "read_as")},
-            **{
-                name: exact_strings(plain_values(column(name), source), source)[0]
-                for name in ("channel", "platform_author")
-            },
-        }
-    )[list(COLUMNS[:-1])]
+    clock: dict[str, Any] = {"timezone": timezone, "date_order": date_order}
+    check_clock(**clock)
+    columns = {
+        "id": ids,
+        "text": text,
+        "created_at": cleaned("created_at", partial(parse_times, **clock, source=source)),
+        "author": author.mask(author.str.lower().isin(_NOBODY)),
+        "event": cleaned("event", partial(as_strings, source=source)),
+        "tags": tags,
+        "lat": lat.mask(nowhere),
+        "lon": lon.mask(nowhere),
+        "lang": cleaned("lang", partial(as_languages, source=source)),
+        "edited_at": cleaned("edited_at", partial(times_or_blanks, **clock)),
+        **{name: cleaned(name, partial(as_lists, source=source)) for name in GIVEN_TERMS},
+        **{name: cleaned(name, as_counts) for name in ("likes", "reposts")},
+        **{name: cleaned(name, as_names) for name in _NAMES},
+        **{name: strings(name)[0] for name in ("channel", "platform_author")},
+    }
+    columns["repost_of"] = columns["repost_of"].fillna(_reposted(text))
+    posts = pd.DataFrame({name: columns[name] for name in COLUMNS[:-1]})
     if "block" in frame:
         posts["block"] = as_blocks(frame["block"], source=source)
     if posts.created_at.isna().all():
@@ -125,9 +131,20 @@ def clean_rows(
     return posts
 
 
+def _blank(name: str, index: pd.Index) -> pd.Series:
+    if name in LIST_COLUMNS:
+        return pd.Series(gather(np.array([], int), pa.array([], pa.string()), len(index)), index)
+    kind = {"created_at": TIME_DTYPE, "lat": "float64", "lon": "float64", **LATER_COLUMNS}.get(name, "str")
+    return pd.Series(pd.array([], kind).take(np.full(len(index), -1), allow_fill=True), index, name=name)
+
+
 def _reposted(text: pd.Series) -> pd.Series:
-    reposts = text[text.str.match(r"RT @\w[\w.@-]*:")]
-    return reposts.str.replace(r"(?s)^RT @([^:]+):.*", r"\1", regex=True)
+    """The account that a text names in `RT @name:`."""
+    starts = pc.utf8_slice_codeunits(to_arrow(text), 4, 100).filter(
+        is_repost := matches(to_arrow(text), _REPOST)
+    )
+    names = pc.list_element(pc.split_pattern(starts, ":", max_splits=1), 0)
+    return pd.Series(names, text.index[is_repost], "str").reindex(text.index)
 
 
 def _note_rounding(rounded: pd.Series, what: str, outcome: str, source: str) -> None:

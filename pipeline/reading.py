@@ -11,7 +11,7 @@ from hmg.cleaning.cells import as_blocks, as_strings
 from hmg.cleaning.columns import COLUMNS, header_key, name_columns
 from hmg.cleaning.deletions import Deletions
 from hmg.cleaning.fields import Fields, find_fields
-from hmg.cleaning.repeats import drop_repeats
+from hmg.cleaning.repeats import merge_copies
 from hmg.cleaning.row_errors import RowError
 from hmg.cleaning.states import PRIVATE, STATE, states_of
 from hmg.errors import InputError, listed, quoted
@@ -138,7 +138,7 @@ class Reader:
         self.ids = [ids[end - len(part) : end].set_axis(part.index) for (_, part), end in zip(parts, ends)]
         self.deletions = found.deletions
         self.rejects += [reject for account in accounts for reject in account.rejects]
-        posts = drop_repeats(found.rows.reset_index(drop=True))
+        posts = merge_copies(found.rows.reset_index(drop=True))
         note_account(len(posts), found, accounts, sorted(filter(None, platforms)))
         return posts
 

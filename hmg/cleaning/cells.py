@@ -132,14 +132,10 @@ def as_counts(values: pd.Series) -> pd.Series:
 
 
 def as_languages(values: pd.Series, source: str) -> pd.Series:
-    codes = (
-        as_text(plain_values(values, source), source)
-        .str.strip()
-        .str.lower()
-        .str.replace(r"[-_].*", "", regex=True)
-    )
+    rows, distinct = as_text(plain_values(values, source), source).factorize(use_na_sentinel=False)
+    codes = pd.Series(distinct, dtype="str").str.strip().str.lower().str.replace(r"[-_].*", "", regex=True)
     undetermined = codes.str.fullmatch("und|zxx|mul|mis|art|nan?|q[a-t][a-z]")
-    return codes.where(codes.str.fullmatch("[a-z]{2,3}") & ~undetermined)
+    return codes.where(codes.str.fullmatch("[a-z]{2,3}") & ~undetermined).take(rows).set_axis(values.index)
 
 
 def as_lists(values: pd.Series, source: str, *, without: str = "") -> pd.Series:

@@ -14,12 +14,16 @@ _SUFFIX = r"~[0-9a-f]{12}$"
 
 
 def drop_repeats(posts: pd.DataFrame) -> pd.DataFrame:
-    """One row per post, each with an id of its own.
+    """One row per post, each with an id of its own."""
+    return merge_copies(with_own_ids(posts))
+
+
+def merge_copies(posts: pd.DataFrame) -> pd.DataFrame:
+    """One row per id.
 
     Of an edited post the latest text is kept: by `edited_at`, or else the later row's. Copies with that text
     give one result in any order, with the earliest time, the highest counts and any copy's label.
     """
-    posts = with_own_ids(posts)
     copies = posts[posts["id"].duplicated(keep=False)]
     if copies.empty:
         return posts

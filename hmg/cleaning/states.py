@@ -11,9 +11,9 @@ from hmg.cleaning.profiles import Column
 STATE = "hmg_state"  # A column of rows that are being read, with one of these or nothing:
 PRIVATE, DELETED, REMOVED = "private", "deleted", "removed"
 NOTICE = (
-    r"(?i)\[ ?(deleted|removed)( by [^\n]{1,200})? ?\]"
+    r"(?i)\[ ?(deleted|removed)( by .+)? ?\]"
     r"|(RT @\w+: )?(@\w+['’]s account|This (Tweet|Post)( from @\w+)?) "
-    r"(has been withheld|is temporarily unavailable because)[^\n]{0,300}"
+    r"(has been withheld|is temporarily unavailable because).*"
 )
 _YES = r"true|t|yes|y|1(\.0)?"
 _RESTRICTED = (

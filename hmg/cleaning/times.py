@@ -87,6 +87,12 @@ def _compiled() -> list[re.Pattern[str]]:
     return [re.compile(layout, re.ASCII) for layout in _LAYOUTS]
 
 
+def check_clock(timezone: str, date_order: str | None) -> ZoneInfo:
+    if date_order not in (None, *DATE_ORDERS):
+        raise InputError(f"The date order is day-first, month-first or year-first, not {quoted(date_order)}.")
+    return get_timezone(timezone)
+
+
 def times_or_blanks(values: pd.Series, *, timezone: str, date_order: str | None) -> pd.Series:
     """As `parse_times`, but what cannot be read is NaT."""
     while True:
@@ -100,9 +106,7 @@ def parse_times(
     values: pd.Series, *, timezone: str = "UTC", date_order: str | None = None, source: str = "the posts"
 ) -> pd.Series:
     """Times as `datetime64[us, UTC]` under a fresh index. Blanks are NaT; naive times are in `timezone`."""
-    zone = get_timezone(timezone)
-    if date_order not in (None, *DATE_ORDERS):
-        raise InputError(f"The date order is day-first, month-first or year-first, not {quoted(date_order)}.")
+    zone = check_clock(timezone, date_order)
     values = values.reset_index(drop=True).rename(values.name or "time")
     if isinstance(values.dtype, pd.ArrowDtype) and pa.types.is_timestamp(values.dtype.pyarrow_dtype):
         values = pa.array(values).to_pandas().rename(values.name)
@@ -121,7 +125,8 @@ def parse_times(
         text = unguarded(values.dropna().astype("str").str.strip()).str.lower()
     except UnicodeError:
         raise InputError(f"The column {values.name} of {source} holds bytes that are not text.") from None
-    text = text[~text.isin(MISSING_MARKS)].str.replace("[ \u00a0\u202f]{2,}|[\u00a0\u202f]", " ", regex=True)
+    text, spaces = text[~text.isin(MISSING_MARKS)], "[ \u00a0\u202f]{2,}|[\u00a0\u202f]"
+    text = text.str.replace(spaces, " ", regex=True) if text.str.contains(spaces).any() else text
     times = pd.Series(pd.NaT, index=values.index, dtype=TIME_DTYPE, name=values.name)
     is_epoch = text.str.fullmatch(_EPOCH) & ~text.str.fullmatch(_STAMP)
     if is_epoch.any():
@@ -140,6 +145,8 @@ def parse_times(
             parts["zone"] = parts["zone"].replace("cst", "-06")
         times.loc[parts.index] = _assemble(parts, written, zone, source)
         left = left.drop(parts.index)
+    if times.count() == len(text):
+        return times
     problem = "looks like a spreadsheet's day number. Format the column as dates, and save the file again."
     refuse_rows(left.str.fullmatch(r"[3-5]\d{4}([.,]\d+)?"), values.loc[left.index], problem, source)
     refuse_rows(times.loc[text.index].isna(), values.loc[text.index], _NO_TIME, source)

@@ -20,7 +20,7 @@ from hmg.pipeline.readers.platforms import shape_of
 from hmg.pipeline.readers.platforms.post import Notice, Record, Shape
 from hmg.pipeline.readers.read_log import ReadLog, ReadOptions
 
-BATCH_RECORDS = 20_000
+BATCH_RECORDS = 10_000
 MAX_LISTS = 20  # Of different keys in one file. Any more are read together.
 _MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
 _LABELS = ("event", "event_id", "label", "block")  # What people add to a platform's records.
@@ -37,18 +37,19 @@ class Batches:
 
     def __init__(self) -> None:
         self.lines: list[int] = []
-        self.records: list[Any] = []
+        self.records: list[Record] = []
         self.frames: list[pd.DataFrame] = []
 
-    def add(self, line: int, record: Any) -> None:
+    def add(self, line: int, record: Record) -> None:
         self.lines.append(line)
         self.records.append(record)
         if len(self.lines) == BATCH_RECORDS:
             self._flush()
 
     def _flush(self) -> None:
-        frame = pd.DataFrame(self.records, index=self.lines, dtype=object)
-        self.frames.append(pd.DataFrame({name: _compact(frame[name]) for name in frame}, index=frame.index))
+        names = dict.fromkeys(chain.from_iterable(dict.fromkeys(map(tuple, self.records))))
+        columns = {name: _compact(name, [record.get(name) for record in self.records]) for name in names}
+        self.frames.append(pd.DataFrame(columns, pd.RangeIndex(len(self.lines))).set_axis(self.lines))
         self.lines, self.records = [], []
 
     def frame(self) -> pd.DataFrame:
@@ -57,13 +58,12 @@ class Batches:
         return pd.concat(self.frames)
 
 
-def _compact(values: pd.Series) -> Any:
+def _compact(name: object, values: list[Any]) -> pd.Series:
     with suppress(UnicodeError, pa.ArrowException):
-        if values.name in LIST_COLUMNS and all(isinstance(value, list) for value in values.tolist()):
-            return pd.array(pa.array(values.tolist(), TAGS_DTYPE.pyarrow_dtype), dtype=TAGS_DTYPE)
-        if pd.api.types.infer_dtype(values) == "string" or values.isna().all():
-            return values.astype("str")
-    return values
+        if name in LIST_COLUMNS and all(isinstance(value, list) for value in values):
+            return pd.Series(pa.array(values, TAGS_DTYPE.pyarrow_dtype), dtype=TAGS_DTYPE)
+        return pd.Series(pa.array(values, pa.large_string(), from_pandas=True), dtype="str")
+    return pd.Series(values, dtype=object)
 
 
 def _snake_case(name: str) -> str:
@@ -94,11 +94,13 @@ def from_rows(header: list[str], rows: Iterator[tuple[int, list[str]]], account:
     sample = pd.DataFrame([row for _, row in first], columns=names, dtype=object)
     useful = {column.at for column in useful_columns(sample, account.options)}
     positions = [at for at, name in enumerate(names) if at in useful or account.options.wants(name)]
-    batches = Batches()
-    for line, row in chain(first, rows):
-        batches.add(line, [row[at] for at in positions])
-        account.posts += 1
-    frame = batches.frame().reindex(columns=range(len(positions)))
+    frames: list[pd.DataFrame] = []
+    rows = chain(first, rows)
+    while (batch := list(islice(rows, BATCH_RECORDS))) or not frames:
+        account.posts += len(batch)
+        columns = {at: _compact(at, [row[at] for _, row in batch]) for at in positions}
+        frames.append(pd.DataFrame(columns, pd.RangeIndex(len(batch))).set_axis([line for line, _ in batch]))
+    frame = pd.concat(frames)
     yield Table(frame.set_axis([names[at] for at in positions], axis=1), names)
 
 
@@ -170,15 +172,18 @@ class _Collector:
             frame = batches.frame()
             yield Table(frame, list(frame), platform)
         tables = [records.table() for records in self.plain.values()]
-        texts = [weigh_fields(table.frame, self.options.columns) for table in tables]
-        for (frame, names, _), fields in zip(tables, texts):
+        has_text = [
+            len(tables) == 1 or "text" in weigh_fields(each.frame, self.options.columns).chosen
+            for each in tables
+        ]
+        for (frame, names, _), is_posts in zip(tables, has_text):
             is_post = frame.notna().any(axis=1)
             if self.platforms or self.account.others:  # Between a platform's posts come errors and counts.
                 keys = [
                     key for key, field in self.options.fields.items() if field == "text" and key != "title"
                 ]
                 is_post = frame[[name for name in frame if header_key(name) in keys]].notna().any(axis=1)
-            elif "text" not in fields.chosen and any("text" in other.chosen for other in texts):
+            elif not is_posts and any(has_text):
                 is_post[:] = False
             elif not is_post.any():
                 is_post[:] = True  # For the error that lists their keys.

@@ -19,7 +19,7 @@ from hmg.pipeline.readers.headers import (
     posts_above,
     tables_of,
 )
-from hmg.pipeline.readers.lines import lines_of
+from hmg.pipeline.readers.lines import as_text, lines_of
 from hmg.pipeline.readers.read_log import MAX_RECORD_CHARACTERS, ReadLog
 
 MAX_ROW_CHARACTERS = 1_000_000  # Also how far an unclosed quote is followed.
@@ -33,8 +33,8 @@ def read_delimited(stream: IO[bytes], account: ReadLog) -> Iterator[Table]:
 
 def delimited_sheet(stream: IO[bytes], account: ReadLog) -> Sheet:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
-    lines = _whole(lines_of(stream, account, MAX_RECORD_CHARACTERS), account)
-    top = list(islice(lines, MAX_TITLE_LINES))
+    lines = lines_of(as_text(stream, account.options), account, MAX_RECORD_CHARACTERS)
+    top = [_whole(line, number, account) for number, line in enumerate(islice(lines, MAX_TITLE_LINES), 1)]
     if not "".join(top).strip():
         return Sheet([], iter(()))
     delimiter = _delimiter(top, account)
@@ -47,6 +47,12 @@ def delimited_sheet(stream: IO[bytes], account: ReadLog) -> Sheet:
     rows = _rows(chain(top[at:], lines), at + 1, delimiter, f"{delimiter} " in top[at], account)
     header = [name.strip() for name in next(rows, (0, []))[1]]
     return Sheet(header, chain(posts_above(cells, at, account), rows))
+
+
+def _whole(line: str, number: int, account: ReadLog) -> str:
+    if len(line) >= MAX_RECORD_CHARACTERS - 1:
+        raise account.too_long(number)
+    return line
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -88,13 +94,6 @@ def _usual_width(top: list[str], delimiter: str) -> tuple[int, float]:
     return width, count / max(widths.total(), 1)
 
 
-def _whole(lines: Iterator[str], account: ReadLog) -> Iterator[str]:
-    for number, line in enumerate(lines, 1):
-        if len(line) >= MAX_RECORD_CHARACTERS - 1:
-            raise account.too_long(number)
-        yield line
-
-
 def _rows(
     lines: Iterator[str], number: int, delimiter: str, spaced: bool, account: ReadLog, separators: int = -1
 ) -> Iterator[tuple[int, list[str]]]:
@@ -109,6 +108,7 @@ def _rows(
             size = len(line) + (size if taken else 0)
             taken.append(line)
             if size > MAX_ROW_CHARACTERS:
+                _whole(line, number + len(taken) - 1, account)
                 raise csv.Error("The row is too long.")
             yield line
 

@@ -19,6 +19,7 @@ _PAGE_RECORDS = 1000
 # What Python writes and reads, but JSON does not allow: NaN, and half of an emoji.
 _NAN = re.compile(rb'(?<!\\)(": ?)(?:NaN|-?Infinity)')
 _ESCAPES = re.compile(rb"(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)")
+_HALF = re.compile(rb"\\u[dD](?:[89abAB]..(?!\\u[dD][c-fC-F])|(?<!\\u[dD][89abAB]..\\u[dD])[c-fC-F])")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 
 
@@ -106,7 +107,7 @@ def _strict(text: str) -> bytes:
     data = text.encode()
     if b"NaN" in data or b"Infinity" in data:
         data = _NAN.sub(rb"\1null", data)
-    if b"\\ud" in data or b"\\uD" in data:
+    if _HALF.search(data):
         data = _ESCAPES.sub(lambda found: rb"\ufffd" if found[1] else found[0], data)
     return data
 

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 from typing import IO, Any
 
@@ -11,12 +12,12 @@ import orjson
 
 from hmg.pipeline.readers.collecting import Table, from_records
 from hmg.pipeline.readers.json_documents import document_values
-from hmg.pipeline.readers.lines import lines_of
+from hmg.pipeline.readers.lines import as_text, lines_of, pieces_of
 from hmg.pipeline.readers.read_log import MAX_RECORD_CHARACTERS, ReadLog
 
 SCRIPT = re.compile(r"window\.YTD\.(\w+)\.part\d+ *= *")  # How the files of X's archive start.
 STREAM = re.compile(r"event: |data: |:\)|:thump")  # Server-sent events, as Mastodon streams them.
-_PIECE = 2**23
+_PIECE, _BLOCK = 2**23, 2**16
 _AROUND = " \t\r\n\ufeff\x1e"
 
 
@@ -29,13 +30,16 @@ def read_json(stream: IO[bytes], account: ReadLog) -> Iterator[Table]:
 
 def json_values(stream: IO[bytes], account: ReadLog) -> Iterator[tuple[int, Any]]:
     """Each record of a file, with its line or, in a document, its number."""
-    pieces = lines_of(stream, account, _PIECE)
+    text = as_text(stream, account.options)
+    pieces, blocks = lines_of(text, account, _PIECE), pieces_of(text, account, partial(text.read, _BLOCK))
     top = list(islice(pieces, 3))
     if script := SCRIPT.match("".join(top[:1])):
-        values = document_values(chain([top[0][script.end() :]], top[1:], pieces), account)
+        values = document_values(chain([top[0][script.end() :]], top[1:], blocks), account)
         is_deleted = script[1].startswith("deleted_tweet")
         return ((number, {"delete": value}) for number, value in values) if is_deleted else values
-    return (_line_values if _is_lines(top) else document_values)(chain(top, pieces), account)
+    if _is_lines(top):
+        return _line_values(chain(top, pieces), account)
+    return document_values(chain(top, blocks), account)
 
 
 def _is_lines(top: list[str]) -> bool:

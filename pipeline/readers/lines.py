@@ -2,7 +2,8 @@
 
 import codecs
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import IO
 
 from hmg.errors import InputError
@@ -25,21 +26,24 @@ def start_of(head: bytes, encoding: str | None = None) -> str:
     ).read()
 
 
-def lines_of(stream: IO[bytes], account: ReadLog, limit: int) -> Iterator[str]:
+def lines_of(text: io.TextIOWrapper, account: ReadLog, limit: int) -> Iterator[str]:
     """The lines of a file, in pieces of at most `limit`. One that breaks off keeps its whole lines."""
-    text, number = as_text(stream, account.options), 1
+    return pieces_of(text, account, partial(text.readline, limit))
+
+
+def pieces_of(text: io.TextIOWrapper, account: ReadLog, read: Callable[[], str]) -> Iterator[str]:
+    number = 0
     try:
-        while line := text.readline(limit):
-            if number == 1 and "\0" in line[:16]:
+        for number, piece in enumerate(iter(read, ""), 1):
+            if number == 1 and "\0" in piece[:16]:
                 raise UnicodeError
-            yield line
-            number += line[-1] in "\r\n"
+            yield piece
     except (EOFError, UnicodeError) as error:
         if isinstance(error, EOFError) or getattr(error, "reason", "") in (
             "unexpected end of data",
             "truncated data",
         ):
-            account.reject(number, "the file breaks off here. Copy or download it again.")
+            account.reject(number + 1, "the file breaks off here. Copy or download it again.")
             return
         raise InputError(
             f"{account.name} is not {text.encoding.upper().removesuffix('-SIG')} text. Name its encoding, "

@@ -23,7 +23,9 @@ _HIDDEN = {_FOR_MEMBERS, "!hide", "!takedown", "!suspend"}
 
 
 def is_event(record: Record) -> bool:
-    return ("did" in record and "time_us" in record) or "jetstream" in str(dig(record, "payload", "$type"))
+    if "payload" in record:
+        return "jetstream" in str(dig(record, "payload", "$type"))
+    return "did" in record and "time_us" in record
 
 
 def is_view(record: Record) -> bool:

@@ -108,5 +108,6 @@ def including(post: Post, other: Post) -> Post:
         return post
     post["text"] = paragraphs(post["text"], other["text"])
     for name in ("tags", "platform_mentions", "platform_links"):
-        post[name] = list(dict.fromkeys(post[name] + other[name]))
+        if other[name]:
+            post[name] = list(dict.fromkeys(post[name] + other[name]))
     return post

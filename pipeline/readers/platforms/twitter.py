@@ -40,10 +40,11 @@ _V2_MARKS = ("author_id", "edit_history_tweet_ids", "edit_history_post_ids", "co
 
 
 def is_v1(record: Record) -> bool:
-    has_text = "full_text" in record or "text" in record
+    if "full_text" not in record and "text" not in record:
+        return False
     user = record.get("user")
     is_tweet = "id_str" in record and isinstance(user or record.get("entities"), dict)
-    return has_text and (is_tweet or dig(user, "screen_name") is not None)
+    return is_tweet or dig(user, "screen_name") is not None
 
 
 def is_v2(record: Record) -> bool:
@@ -75,15 +76,17 @@ def _from_page(includes: Mapping[str, Mapping[str, Record]], item: Record) -> Po
 def from_v1(tweet: Record) -> Post:
     full = tweet.get("extended_tweet") or tweet
     entities = full.get("entities") or NOTHING
-    point = dig(tweet, "coordinates", "coordinates") or (dig(tweet, "geo", "coordinates") or [])[::-1]
+    point = None
+    if tweet.get("coordinates") or tweet.get("geo"):
+        point = dig(tweet, "coordinates", "coordinates") or (dig(tweet, "geo", "coordinates") or [])[::-1]
     first = first_of(tweet, _FIRST_ID) if "edit_history" in tweet or "edit_info" in tweet else None
-    urls, user = entities.get("urls"), tweet.get("user") or NOTHING
+    urls, user = entities.get("urls"), tweet["user"] if isinstance(tweet.get("user"), dict) else NOTHING
     text = full.get("full_text") or full.get("text") or ""
     post = tweet_of(tweet.get("id_str") or tweet.get("id"), tweet, point, urls, first)
     post |= {
         "text": paragraphs(text, *(dig(url, "unwound", "title") for url in urls)) if urls else text.strip(),
-        "author": dig(user, "screen_name") or dig(user, "id_str"),
-        "platform_author": dig(user, "id_str") or dig(user, "id"),
+        "author": user.get("screen_name") or user.get("id_str"),
+        "platform_author": user.get("id_str") or user.get("id"),
         "place": dig(tweet, "place", "full_name"),
         "tags": each(entities.get("hashtags"), "text"),
         "platform_mentions": each(entities.get("user_mentions"), "screen_name"),
@@ -131,7 +134,7 @@ def from_v2(tweet: Record, includes: Mapping[str, Mapping[str, Record]] = NOTHIN
 def _mark(post: Post, text: str, account: Any) -> None:
     if text.endswith("Learn more.") and any(words in text for words in _WITHHELD):
         post["hmg_state"] = DELETED
-    elif dig(account, "protected"):
+    elif isinstance(account, dict) and account.get("protected"):
         post["hmg_state"] = PRIVATE
 
 
