@@ -11,8 +11,8 @@ from benchmarks.scores import MEAN
 from hmg.blocks import Block
 from hmg.labels import LabelNumbers
 from hmg.models.sampling import PAPER_FEATURES, SimilarityConfig, leave_one_out
-from hmg.models.svm import SvmConfig
 from hmg.pipeline.reading import read_posts
+from hmg.pipeline.storage.settings import with_values
 from hmg.text.extraction import extract
 
 SVMS = ("ranking", "standard")
@@ -48,7 +48,7 @@ def accuracies(places: Places, corpus: str, seed: int) -> Iterator[pd.DataFrame]
         if features != PAPER_FEATURES and "place" in features and posts.lat.isna().all():
             continue
         for svm in SVMS:
-            config = SimilarityConfig(svm=SvmConfig(svm=svm, kernel=kernel), **options)
+            config = with_values(SimilarityConfig(), {"svm": {"svm": svm, "kernel": kernel}, **options})
             accuracy = leave_one_out(_with_only(posts, features), labels, config, seed).accuracy.mean()
             keys = {"system": name, "corpus": f"{corpus}, {svm}", "seed": seed, "block": MEAN}
             yield pd.DataFrame([keys | {"accuracy": accuracy}])

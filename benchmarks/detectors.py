@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,7 @@ class System:
     attention: bool = True
     vectors: str | None = None  # "spacy_model", which is for English only, or "text_encoder".
     true_k: bool = False
+    last_block: int = 99
 
 
 def _paper(
@@ -44,18 +45,23 @@ def _paper(
     return System("paper", {"trainer": trainer}, window, attention, vectors, true_k=True)
 
 
+def _short(**options: Any) -> System:
+    return replace(_paper(**options), last_block=11)
+
+
 TRIPLET_ONLY = {"affinity_weight": 0.0, "alignment_weight": 0.0}
 NO_SPACY = "paper without the spaCy model"
 WITH_ENCODER = "paper with a text encoder"
 UNTRAINED = "paper with its encoder untrained"
 KPGNN = "triplet-only GAT (KPGNN's design)"
 PAPER_ABLATIONS = {
-    "no affinity": _paper(affinity_weight=0.0),
-    "no alignment": _paper(alignment_weight=0.0),
-    "no attention": _paper(attention=False),
-    "window 6": _paper(window=6),
-    **{f"sigma {sigma}": _paper(sigma=sigma) for sigma in (0.1, 10)},
-    "batch 250": _paper(batch_posts=250),
+    "the preset": _short(),
+    "no affinity": _short(affinity_weight=0.0),
+    "no alignment": _short(alignment_weight=0.0),
+    "no attention": _short(attention=False),
+    "window 6": _short(window=6),
+    **{f"sigma {sigma}": _short(sigma=sigma) for sigma in (0.1, 10)},
+    "batch 250": _short(batch_posts=250),
 }
 SYSTEMS = {
     "default": System(true_k=True),
@@ -72,6 +78,7 @@ MET_UNSEEN = {"English": ["French", "headlines"], "French": ["English"], "chatte
 
 def training(places: Places, name: str, corpus: str, seed: int) -> Iterator[pd.DataFrame]:
     system, labelled = SYSTEMS[name], scored_part(places.posts(corpus), corpus)
+    labelled = labelled[labelled.block <= system.last_block]
     source = source_of(places, name, corpus)
     folder = places.work / "trainings" / f"{name}, {corpus}, {seed}"
     predictions, embeddings = folder / "predictions.parquet", folder / "embeddings.parquet"
@@ -104,13 +111,13 @@ def training(places: Places, name: str, corpus: str, seed: int) -> Iterator[pd.D
 
 def source_of(places: Places, name: str, corpus: str) -> Path:
     """The corpus's file, or a folder that holds it with the pretrained vectors that the system needs."""
-    option = SYSTEMS[name].vectors
+    option, last_block = SYSTEMS[name].vectors, SYSTEMS[name].last_block
     if option is None or (option == "spacy_model" and corpus != "English"):
         return places.file(corpus)
-    folder = places.work / f"{corpus} with {option}"
+    folder = places.work / f"{corpus} with {option} to block {last_block}"
     if not (folder / "manifest.json").exists():
         model = places.spacy_model if option == "spacy_model" else ENCODERS[corpus]
-        hmg.preprocess(places.file(corpus), folder, **{option: model})
+        hmg.preprocess(places.posts(corpus).query("block <= @last_block"), folder, **{option: model})
     return folder
 
 

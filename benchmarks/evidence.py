@@ -77,9 +77,9 @@ def main() -> None:
 
     missing = [job for job in jobs() if not file_of(job, places).exists()]
     chosen = [job for job in missing if re.search(args.only, name_of(job))]
-    systems = [detectors.SYSTEMS[job[1]] for job in chosen if job[0] is detectors.training]
-    for last_block in {system.last_block for system in systems if system.spacy}:
-        detectors.spacy_corpus(places, last_block)
+    for job in chosen:
+        if job[0] is detectors.training:  # Shared corpora are made first, so that no two processes write one.
+            detectors.source_of(places, *job[1:3])
     os.environ |= {"OMP_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "1"}
     with ProcessPoolExecutor(args.processes, multiprocessing.get_context("spawn")) as pool:
         list(pool.map(run, chosen, [places] * len(chosen)))

@@ -10,7 +10,7 @@ from sklearn.manifold import TSNE
 
 from benchmarks import assignment, baselines, losses, suite
 from benchmarks.corpora import FILES, TUNED_ON, TWEETS, Places
-from benchmarks.detectors import KPGNN, NO_SPACY, PAPER_ABLATIONS, SYSTEMS
+from benchmarks.detectors import KPGNN, NO_SPACY, PAPER_ABLATIONS, SYSTEMS, UNTRAINED, WITH_ENCODER
 from benchmarks.doc_tables import DOCS, put_tables
 from benchmarks.scores import MEAN
 
@@ -142,13 +142,28 @@ def publish(scores: pd.DataFrame, places: Places) -> None:
 
 
 def ablations_table(means: pd.DataFrame) -> pd.DataFrame:
-    names = [*PAPER_ABLATIONS]
-    with_true_k = by_corpus(means, [f"{name}, true k" for name in names], ["English"], AGREEMENT)
-    parts = [
-        by_corpus(means, names, ["English"], AGREEMENT),
-        with_true_k.set_axis(names).add_suffix(", true k"),
-    ]
-    return pd.concat(parts, axis=1).rename(columns=lambda name: name.removeprefix("English ")).rename_axis("")
+    table = by_corpus(means, [f"{name}, true k" for name in PAPER_ABLATIONS], ["English"], AGREEMENT)
+    return table.set_axis([*PAPER_ABLATIONS]).set_axis([*AGREEMENT.values()], axis=1).rename_axis("")
+
+
+def features_table(means: pd.DataFrame) -> pd.DataFrame:
+    """The paper preset's ARI by its text features, with its own cut and with the true k."""
+    rows = {
+        "English, hashed words": (NO_SPACY, "English"),
+        "English, en_core_web_lg": ("paper", "English"),
+        "English, all-MiniLM-L6-v2": (WITH_ENCODER, "English"),
+        "French, hashed words": ("paper", "French"),
+        "English, en_core_web_lg, encoder not trained": (UNTRAINED, "English"),
+        "English, en_core_web_lg, triplet-only GAT": (KPGNN, "English"),
+        "French, hashed words, triplet-only GAT": (KPGNN, "French"),
+    }
+    cells = {}
+    for title, (name, corpus) in rows.items():
+        own, true_k = (
+            means.ari[(means.system == name + end) & (means.corpus == corpus)] for end in ("", ", true k")
+        )
+        cells[title] = [str(len(own) or ""), spread(own), spread(true_k)]
+    return pd.DataFrame(cells, ["seeds", "ARI", "ARI, true k"]).T.rename_axis("")
 
 
 def detector_tables(means: pd.DataFrame, blocks: pd.DataFrame, places: Places) -> dict[str, pd.DataFrame]:
@@ -164,6 +179,7 @@ def detector_tables(means: pd.DataFrame, blocks: pd.DataFrame, places: Places) -
         "shipped": listed(shipped[~is_transfer], ["corpus", "system"], some).rename_axis(["corpus", "form"]),
         "unknown k": by_corpus(means, unknown_k, TWEETS, AGREEMENT),
         "true k": by_corpus(means, true_k, TWEETS, AGREEMENT),
+        "paper features": features_table(means),
         "blocks, unknown k": per_block(blocks, ""),
         "blocks, true k": per_block(blocks, ", true k").join(
             quoted.set_index(["corpus", "block"]).ari.map("{:.2f}".format).rename("published ARI (quoted)")

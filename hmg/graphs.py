@@ -55,6 +55,7 @@ def iter_graphs(
         and "text" not in name_columns(posts, columns=columns)
     ):
         posts = posts.assign(text="")
+    own_columns = [*TERM_COLUMNS, *(relations or {}).values(), features or "vector"]
     source = Source(
         posts,
         columns=columns,
@@ -62,6 +63,7 @@ def iter_graphs(
         date_order=date_order,
         labels=labels,
         include_private=include_private,
+        keep=list(dict.fromkeys([*getattr(posts, "columns", []), *own_columns])),
     )
     config, corpus = GraphConfig(**shape), source.corpus
     settings = Settings(**(corpus.settings if corpus else {}) | source.settings(given_settings(options)))
@@ -86,9 +88,6 @@ def iter_graphs(
 
 def _extracted(source: Source, settings: Settings, relations: Mapping[str, str]) -> Iterator[Block]:
     posts = source.read(settings, labels=True)
-    if source.frame is not None and source.rows is not None:
-        own = source.frame.set_axis(source.rows.id).loc[lambda rows: ~rows.index.duplicated(keep="last")]
-        posts = posts.join(own.drop(columns=[*COLUMNS], errors="ignore"), on="id")
     if not source.corpus:
         posts = posts.drop(
             columns=[name for name in TERM_COLUMNS if name in posts and not holds_terms(posts[name])]

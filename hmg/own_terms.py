@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from hmg.arrays.lists import flatten, gather, to_arrow
+from hmg.arrays.lists import STRINGS, flatten, gather, to_arrow
 from hmg.cleaning.cells import as_lists
 
 _SEQUENCES = (list, tuple, np.ndarray)
@@ -16,13 +16,17 @@ _MARKS = {"hashtags": "#", "mentions": "@"}  # Platforms ignore the case of thes
 
 def holds_terms(column: pd.Series) -> bool:
     """A column called `mentions` may as well hold counts, and one called `entities` a platform's records."""
-    cells = column.dropna().head(100).astype("str")
+    cells = pd.Series(map(str, column.dropna().head(100).tolist()), dtype="str")
     return not cells.str.match(r"\[?\{\s*['\"]\w+['\"]:").any() and not cells.str.fullmatch(r"[\d.]*").all()
 
 
 def as_terms(column: pd.Series) -> pd.Series:
     """Lists of strings, from lists or text. A (name, type) pair stands for its name."""
-    cells = pd.Series([_names(cell, column.name) for cell in column.tolist()], name=column.name, dtype=object)
+    cells = column
+    if column.dtype != pd.ArrowDtype(STRINGS):
+        cells = pd.Series(
+            [_names(cell, column.name) for cell in column.tolist()], name=column.name, dtype=object
+        )
     rows, values = flatten(as_lists(cells, "the posts"))
     terms = pd.Series(values, dtype="str")
     if mark := _MARKS.get(column.name):
@@ -31,7 +35,7 @@ def as_terms(column: pd.Series) -> pd.Series:
 
 
 def _names(cell: object, column: str) -> object:
-    if isinstance(cell, str) and re.match(r"\s*\[\s*[(\[]", cell):
+    if isinstance(cell, str) and re.match(r"\s*\[(.*,)?\s*[(\[]['\"]", cell):
         with suppress(ValueError, SyntaxError, RecursionError, MemoryError):  # `as_lists` names the row.
             cell = ast.literal_eval(cell.strip())
     elif isinstance(cell, str) and column in ("words", *_MARKS) and not cell.lstrip().startswith(("[", "{")):

@@ -31,11 +31,19 @@ def preprocess(
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
     date_order: str | None = None,
+    include_private: bool = False,
     scheduler: str | None = None,
     **options: Any,
 ) -> Corpus:
     """Extract `inputs` into the folder `output`. `options` are the fields of `Settings`."""
-    source = Source(inputs, columns=columns, encoding=encoding, date_order=date_order, labels=labels)
+    source = Source(
+        inputs,
+        columns=columns,
+        encoding=encoding,
+        date_order=date_order,
+        labels=labels,
+        include_private=include_private,
+    )
     path, config = Path(output), GraphConfig()
     settings = Settings(**source.settings(given_settings(options)))
     with workers_at(scheduler) as workers, writing(path, "corpus") as writer:

@@ -47,6 +47,7 @@ def train(
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
     date_order: str | None = None,
+    include_private: bool = False,
     **options: Any,
 ) -> Model:
     """Train from scratch, or on from `model`, and save the result in the folder `output`.
@@ -67,7 +68,14 @@ def train(
         (inputs, home), columns = found, None
         given = given_settings({name: home.settings[name] for name in ("lang", *PRETRAINED)}) | given
         base = home if model is None and preset is None else model
-    source = Source(inputs, columns=columns, encoding=encoding, date_order=date_order, labels=labels)
+    source = Source(
+        inputs,
+        columns=columns,
+        encoding=encoding,
+        date_order=date_order,
+        labels=labels,
+        include_private=include_private,
+    )
     path = Path(output)
     exports = {
         name: Path(file) for name, file in [("predictions", predictions), ("embeddings", embeddings)] if file

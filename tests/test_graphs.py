@@ -131,6 +131,7 @@ def test_users_can_bring_their_own_features():
     table = pd.DataFrame({"id": ["b", "a"], "text": "hi", "mine": list(np.array([[1.0, 2], [3, 4]]))})
 
     assert hmg.build_graphs(table, features="mine")[0].graph.ndata["feat"][:, :2].tolist() == [[3, 4], [1, 2]]
+    assert hmg.build_graphs(table)[0].posts.mine.str[0].tolist() == [3, 1]
 
 
 @pytest.mark.parametrize(
@@ -161,6 +162,7 @@ def test_a_corpus_gives_the_graphs_of_its_posts_whatever_their_order(posts, tmp_
     for one, other in zip(stored, direct):
         assert all(edges_of(one, relation) == edges_of(other, relation) for relation in other.graph.etypes)
         assert torch.equal(one.graph.ndata["feat"], other.graph.ndata["feat"])
+    assert edges_of(hmg.build_graphs(stored[0].posts)[0], "combined") == edges_of(stored[0], "combined")
     assert len(pd.read_parquet(tmp_path / "corpus" / "posts.parquet")) == len(posts)
 
 
@@ -226,12 +228,14 @@ def test_a_graph_survives_the_files_that_gephi_opens(kind, small, tmp_path):
         },
     ],
 )
-def test_own_terms_may_be_text_or_pairs(own):
+def test_own_terms_may_be_text_or_pairs(own, tmp_path):
     table = pd.DataFrame({"id": list("abcd"), "text": "hello", **own})
+    table.to_csv(tmp_path / "posts.csv", index=False)
 
-    [block] = hmg.build_graphs(table)
+    for posts in (table, tmp_path / "posts.csv"):
+        [block] = hmg.build_graphs(posts)
 
-    assert edges_of(block, "entity").keys() == {("a", "b"), ("b", "a"), ("a", "d"), ("d", "a")}
+        assert edges_of(block, "entity").keys() == {("a", "b"), ("b", "a"), ("a", "d"), ("d", "a")}
 
 
 def test_columns_that_only_share_a_name_with_terms_are_passed_over():
