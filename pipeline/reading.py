@@ -18,12 +18,10 @@ from hmg.errors import InputError, listed, quoted
 from hmg.pipeline.readers.collecting import Table, from_records
 from hmg.pipeline.readers.notes import choice_notes, note_account
 from hmg.pipeline.readers.opening import shown
-from hmg.pipeline.readers.read_log import ReadLog, ReadOptions, Reject, log
+from hmg.pipeline.readers.read_log import IN_MEMORY, Place, ReadLog, ReadOptions, Reject, log
 from hmg.pipeline.readers.routing import files_of
 from hmg.pipeline.readers.setting_aside import set_aside
 from hmg.posts import clean_posts, clean_rows, with_index
-
-_IN_MEMORY = "the posts"
 
 
 def read_posts(
@@ -71,11 +69,16 @@ class Reader:
         self.options = options
         self.rejects: list[Reject] = []
         self.deletions = Deletions()
-        self.ids: list[
-            pd.Series
-        ] = []  # Per table, by line, the id of each row's post. NA if it was set aside.
+        self._ids = pd.Series(dtype="str")
+        self._lines: list[tuple[Place, pd.Index]] = []
         self._names: dict[str, None] = {}  # Of every column met.
         self._choices: set[str] = set()
+
+    @property
+    def ids(self) -> pd.Series:
+        """By file, sheet and line, the id of each post that was read. It is NA if the post was set aside."""
+        rows = [(*place, line) for place, lines in self._lines for line in lines.tolist()]
+        return self._ids.set_axis(pd.MultiIndex.from_tuples(rows, names=["file", "sheet", "line"]))
 
     def table(self, path: Path) -> pd.DataFrame:
         frames = []
@@ -89,15 +92,15 @@ class Reader:
         self, data: pd.DataFrame | list[Any], *, timezone: str, labels: bool
     ) -> tuple[pd.DataFrame, pd.Series]:
         """The posts of a caller's frame or records, and each row's id. A bad row is an error."""
-        account = ReadLog(_IN_MEMORY, self.options, "Row", is_strict=True)
+        account = ReadLog(IN_MEMORY, self.options, "Row", is_strict=True)
         lines = pd.RangeIndex(1, len(data) + 1)
         if isinstance(data, pd.DataFrame):
             frame = with_index(data).set_axis(lines)
             account.posts, tables = len(frame), [Table(frame, list(frame))]
         else:
             tables = list(from_records(zip(lines, data), account))
-        posts = self._read(iter([(account, tables)]), timezone, labels, {_IN_MEMORY})
-        ids = pd.concat(self.ids) if self.ids else pd.Series(dtype="str")
+        posts = self._read(iter([(account, tables)]), timezone, labels, {IN_MEMORY})
+        ids = self._ids.set_axis(np.concatenate([lines[:0], *(each for _, each in self._lines)]))
         ids = ids[~ids.index.duplicated()].reindex(lines)
         return posts, ids.set_axis(data.index if isinstance(data, pd.DataFrame) else lines - 1)
 
@@ -109,7 +112,7 @@ class Reader:
         self, files: Iterator[tuple[ReadLog, list[Table]]], timezone: str, labels: bool, named: set[str]
     ) -> pd.DataFrame:
         """Files that are not `named` were found in a folder."""
-        parts: list[tuple[str, pd.DataFrame]] = []
+        parts: list[tuple[Place, pd.DataFrame]] = []
         accounts, platforms = [], set()
         for account, tables in files:
             for table in tables:
@@ -124,7 +127,8 @@ class Reader:
                     rows = _without_notes(rows, account)
                 if fields and len(rows):
                     self._note_choice(fields, rows, table, account.name, labels)
-                parts += [(account.name, rows)] if len(rows) else []
+                if len(rows):
+                    parts.append((Place(account.name, table.sheet), rows))
                 platforms.add(table.platform)
             account.refuse_if_broken()
             accounts.append(account)
@@ -134,8 +138,8 @@ class Reader:
         )
         notices = [notice for account in accounts for notice in account.notices]
         found = set_aside(rows, notices, include_private=self.options.include_private)
-        ids, ends = found.rows.id.reindex(rows.index), np.cumsum([len(part) for _, part in parts])
-        self.ids = [ids[end - len(part) : end].set_axis(part.index) for (_, part), end in zip(parts, ends)]
+        self._ids = found.rows.id.reindex(rows.index)
+        self._lines = [(place, part.index) for place, part in parts]
         self.deletions = found.deletions
         self.rejects += [reject for account in accounts for reject in account.rejects]
         posts = merge_copies(found.rows.reset_index(drop=True))
@@ -211,8 +215,8 @@ def _without_notes(rows: pd.DataFrame, account: ReadLog) -> pd.DataFrame:
     return rows[~is_note]
 
 
-def _joined(parts: list[tuple[str, pd.DataFrame]]) -> pd.DataFrame:
-    blocked = {"block" in part: name for name, part in parts}
+def _joined(parts: list[tuple[Place, pd.DataFrame]]) -> pd.DataFrame:
+    blocked = {"block" in part: place.file for place, part in parts}
     if len(blocked) == 2:
         raise InputError(
             f"There is a block column in {blocked[True]} but not in {blocked[False]}. "

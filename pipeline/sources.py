@@ -58,6 +58,7 @@ class Source:
         )
         self.labels = labels
         self.rows: pd.DataFrame | None = None
+        self.by_row = False  # Whether files too get `rows`, under their file, sheet and line.
         self.paths, self.data = understood(inputs)
         stored = [path for path in self.paths if kind_of(path)]
         if stored and len(self.paths) > 1:
@@ -92,6 +93,7 @@ class Source:
             posts = posts if own_labels else posts.assign(event=pd.Series(dtype="str"))
         elif self.data is None:
             posts = self.reader.posts(self.paths, timezone=settings.timezone, labels=own_labels)
+            self.rows = self.reader.ids.to_frame("id") if self.by_row else None
         else:
             posts, ids = self.reader.given(self.data, timezone=settings.timezone, labels=own_labels)
             self.rows = ids.to_frame("id")

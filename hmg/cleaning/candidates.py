@@ -13,6 +13,8 @@ from hmg.cleaning.times import epoch_seconds
 Rank = tuple[float, ...] | None
 _YEAR_SECONDS = 365 * 86400
 _FIRST_POST_SECONDS = 34 * _YEAR_SECONDS
+# As in `author.name`, `name`, `sender_id`, `channel` and `chat_id`.
+_NAME, _BARE_NAME, _NUMBER, _CHANNEL, _CHANNEL_NUMBER = 4, 3, 2, 1.5, 1
 _HANDLE = r"@?(?=.*[^\W\d_])[\w.@-]{2,40}"
 _MARKED_HANDLE = r"@[\w.@-]{2,40}|(?=.*[\d_])[^\W\d]{2}[\w.]{1,28}"
 _CODE = r"(?=.*\d)[\w:/.=-]{4,100}"
@@ -84,6 +86,10 @@ def as_author(column: Column, *, unnamed: bool) -> Rank:
     elif not _is_like_accounts(column, unnamed):
         return None
     is_constant = len(column.distinct) == 1 < column.filled
+    if (is_constant and hint not in (_NAME, _NUMBER)) or (
+        hint == _BARE_NAME and column.share("number") > 0.5
+    ):
+        return None
     is_sparse = column.filled < 0.5 * len(column.cells)
     marked = 0 if hint else round(column.share_like(_MARKED_HANDLE))
     repeats = not hint and len(column.distinct) < column.filled
@@ -92,7 +98,7 @@ def as_author(column: Column, *, unnamed: bool) -> Rank:
 
 
 def _author_hint(column: Column) -> float:
-    """From 4 for `author.name` down to 1 for `channel_id`; 0 if the name has other words, like `user_bio`."""
+    """How surely the name is that of an author; 0 if it has other words too, like `user_bio`."""
     words = column.words
     owner = hints.ACCOUNT.search(words) or hints.CHANNEL.search(words) or hints.HANDLE.search(words)
     rest = words[owner.start() :] if owner else words
@@ -104,10 +110,10 @@ def _author_hint(column: Column) -> float:
         return 0
     if hints.ACCOUNT.search(rest) or (hints.HANDLE.search(rest) and not hints.CHANNEL.search(rest)):
         is_page_number = rest == "page" and column.share("number") > 0.5
-        return 0 if is_page_number else 2 if is_id else 4
+        return 0 if is_page_number else _NUMBER if is_id else _NAME
     if owner:
-        return 0 if re.search("group|subreddit", rest) else 1 if is_id else 1.5
-    return 3 if hints.NAME.search(rest) and not hints.TITLE.search(rest) else 0
+        return 0 if re.search("group|subreddit", rest) else _CHANNEL_NUMBER if is_id else _CHANNEL
+    return _BARE_NAME if hints.NAME.search(rest) and not hints.TITLE.search(rest) else 0
 
 
 def _is_like_accounts(column: Column, unnamed: bool) -> bool:

@@ -30,6 +30,7 @@ class Table(NamedTuple):
     frame: pd.DataFrame  # Indexed by line.
     names: Sequence[str]  # All that the file has.
     platform: str | None = None  # Whose columns have their standard names already.
+    sheet: int = 0
 
 
 class Batches:
@@ -176,7 +177,7 @@ class _Collector:
             len(tables) == 1 or "text" in weigh_fields(each.frame, self.options.columns).chosen
             for each in tables
         ]
-        for (frame, names, _), is_posts in zip(tables, has_text):
+        for (frame, names, *_), is_posts in zip(tables, has_text):
             is_post = frame.notna().any(axis=1)
             if self.platforms or self.account.others:  # Between a platform's posts come errors and counts.
                 keys = [

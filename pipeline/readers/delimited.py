@@ -134,6 +134,8 @@ def _rows(
                 yield number, first.split(delimiter)
             else:
                 account.reject(number, f"has a stray or unclosed quote. {FIX}")
+                if account.options.all_columns and separators >= 0:
+                    yield number, first.split(delimiter)
             if separators < 0:
                 raise InputError(f"The header cannot be read. {account.first_reject()}") from None
             again.extendleft(reversed(taken[1:]))

@@ -22,6 +22,7 @@ from hmg.store import write_file
 MAX_RECORD_CHARACTERS = 64_000_000
 HOPELESS_REJECTS = 10_000
 REJECTS_NAME = re.compile(r"rejected-[0-9a-f]{8}\.csv$")
+IN_MEMORY = "the posts"  # In place of a file's name.
 log = logging.getLogger("hmg")
 
 
@@ -57,6 +58,13 @@ class ReadOptions:
             or header_key(name) in self.fields
             or bool(mark_of(str(name)))
         )
+
+
+class Place(NamedTuple):
+    """Where a table is."""
+
+    file: str
+    sheet: int
 
 
 class Reject(NamedTuple):

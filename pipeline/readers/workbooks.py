@@ -23,10 +23,15 @@ Made = TypeVar("Made")
 
 
 def read_workbook(stream: IO[bytes], account: ReadLog) -> Iterator[Table]:
-    return iter(use_sheets(stream, account, lambda sheet: tables_of(sheet, account)))
+    def tables(number: int, sheet: Sheet) -> Iterator[Table]:
+        return (table._replace(sheet=number) for table in tables_of(sheet, account))
+
+    return iter(use_sheets(stream, account, tables))
 
 
-def use_sheets(stream: IO[bytes], account: ReadLog, use: Callable[[Sheet], Iterable[Made]]) -> list[Made]:
+def use_sheets(
+    stream: IO[bytes], account: ReadLog, use: Callable[[int, Sheet], Iterable[Made]]
+) -> list[Made]:
     """What `use` makes of the visible sheets that have a text column, or else of the one with most words."""
     import openpyxl  # Deferred: few runs need it, and it takes a while.
 
@@ -40,7 +45,11 @@ def use_sheets(stream: IO[bytes], account: ReadLog, use: Callable[[Sheet], Itera
             filled = [sheet for sheet in sheets if any(map(any, tops[sheet]))]
             chosen = [s for s in filled if any("text" in known_fields(row, account) for row in tops[s])]
             chosen = chosen or sorted(filled, key=lambda sheet: -len(str(tops[sheet])))[:1]
-            made = [each for sheet in chosen for each in use(_sheet(sheet, tops[sheet], account))]
+            made = [
+                each
+                for at, sheet in enumerate(chosen)
+                for each in use(at, _sheet(sheet, tops[sheet], account))
+            ]
     except InputError:
         raise
     except Exception as error:  # openpyxl lets through whatever a damaged part causes.

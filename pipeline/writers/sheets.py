@@ -11,7 +11,7 @@ from hmg.posts import NO_EVENT
 
 FORMATS = ("csv", "json")
 _CONTROLS = "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff]+"
-_SIGNS = "[-=+@＝＋－＠]"
+SIGNS = "[-=+@＝＋－＠]"
 
 
 def csv_text(table: pd.DataFrame) -> str:
@@ -28,10 +28,14 @@ def _cells(column: pd.Series) -> pd.Series:
     texts = (
         column.map(lambda items: ", ".join(map(str, items))) if column.dtype == object else column
     ).astype("str")
-    texts = texts.str.replace(_CONTROLS, " ", regex=True).str.strip()
-    texts = texts.mask(texts.str.match(f'["\\s]*{_SIGNS}') & (texts != NO_EVENT), "'" + texts)
+    return guarded(texts.str.replace(_CONTROLS, " ", regex=True).str.strip())
+
+
+def guarded(texts: pd.Series) -> pd.Series:
+    """With an apostrophe before what a spreadsheet would run as a formula."""
+    texts = texts.mask(texts.str.match(f'["\\s]*{SIGNS}') & (texts != NO_EVENT), "'" + texts)
     # Where lists are written with semicolons, a spreadsheet starts a cell after each, in spite of quotes.
-    return texts.str.replace(f';([" ]*{_SIGNS}[^) ])', r";'\1", regex=True)
+    return texts.str.replace(f';([" ]*{SIGNS}[^) ])', r";'\1", regex=True)
 
 
 def _times(column: pd.Series) -> pd.Series:
