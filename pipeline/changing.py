@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from hmg.pipeline.reporting import REPORT, _is_report, report
+from hmg.pipeline.reporting import REPORT, own_report_options, report
 from hmg.pipeline.streaming.rewriting import RunWriter
 from hmg.pipeline.writers.files import Location
 from hmg.store import Store, writing
@@ -26,7 +26,7 @@ def changing(location: Location) -> Iterator[RunWriter]:
 @contextmanager
 def keeping_report(run: RunWriter, *, renew: bool = True) -> Iterator[None]:
     """The report goes in the commit that outdates it, and with `renew` is written again afterwards."""
-    options = {} if _is_report(run.path / REPORT) else None
+    options = own_report_options(run.path)
     run.outdated += [] if options is None else [REPORT]
     yield
     if options is not None and not (run.path / REPORT).exists():

@@ -82,7 +82,9 @@ def _redo(finder: Finder, entries: list[Entry]) -> None:
     ]
     finder.model().check_sizes(blocks := [each.block for each in stored])
     found = []
-    for at, (block, outcome) in zip(progress(range(len(entries)), "Detecting"), finder.along(blocks)):
+    for at, (block, outcome) in zip(
+        progress(range(len(entries)), "Detecting"), finder.along(blocks), strict=True
+    ):
         run.memories.put(
             run.store, entries[at], replace(outcome.memory, end_hours=entries[at].end_hours or np.nan)
         )

@@ -20,7 +20,6 @@ from planting import match, planted
 import hmg
 from hmg.cli import main
 from hmg.pipeline import following, tails
-from hmg.pipeline.streaming import appending
 
 
 def test_each_event_and_development_is_printed_once_and_nothing_else(tmp_path):
@@ -92,7 +91,6 @@ def groups_in(run):
 
 
 def test_a_growing_file_ends_grouped_as_in_one_call_and_ctrl_c_stops_cleanly(days, tmp_path, monkeypatch):
-    monkeypatch.setattr(appending, "LIVE_POSTS", 50)
     monkeypatch.setattr(following, "PAUSE_SECONDS", 0.06)
     posts, file, run = pd.concat(days[:2]).sort_values("created_at"), tmp_path / "posts.csv", tmp_path / "run"
     lines, provisional = posts.to_csv(index=False).encode().splitlines(keepends=True), []

@@ -3,7 +3,7 @@
 They are stored in parts, as events are, and a block touches only the parts of its own events.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,16 @@ from hmg.pipeline.events.levels import EVENTS_PER_PART, event_of, ordinal_of, pa
 from hmg.store import Store, Writer, part_name, reading
 
 COUNTER_PARTS = "counter_parts"  # In a manifest.
+Used = Callable[[np.ndarray], np.ndarray]  # For some events, the highest ordinal that each has given out.
 
 
 def counter_name(part: int) -> str:
     return part_name("counters", part, "safetensors")
+
+
+def next_numbers(events: np.ndarray, used: Used) -> np.ndarray:
+    """For each of `events` in turn, the number of its next development."""
+    return packed(events, used(events) + 1 + pd.Series(events).groupby(events).cumcount().to_numpy())
 
 
 class Counters:
@@ -43,8 +49,7 @@ class Counters:
 
     def take(self, events: np.ndarray) -> np.ndarray:
         """A new development's number in each of `events`."""
-        turns = pd.Series(events).groupby(events).cumcount().to_numpy()
-        self.note(numbers := packed(events, self.used(events) + 1 + turns))
+        self.note(numbers := next_numbers(events, self.used))
         return numbers
 
     def put(self, writer: Writer) -> list[int]:

@@ -61,6 +61,10 @@ class Index:
         """The blocks that have held any of `keys`."""
         return {part for part in np.unique(self.find(np.concatenate(keys))[1]).tolist() if part >= 0}
 
+    def has(self, mark: int) -> bool:
+        self.put()
+        return any((self._file(number)[1] == mark).any() for number in range(len(self.sizes)))
+
     def marked(self, keys: np.ndarray, mark: int) -> np.ndarray:
         rows, parts = self.find(keys)
         return np.bincount(rows[parts == mark], minlength=len(keys)) > 0

@@ -82,7 +82,7 @@ class Manifest(_HasParts):
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        lists = {"blocks": Entry, "edits": Edit}
+        lists: dict[str, type[_Record]] = {"blocks": Entry, "edits": Edit}
         inner = {
             name: [kind.from_json(each) for each in stored.get(name, [])] for name, kind in lists.items()
         }

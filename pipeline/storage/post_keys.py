@@ -75,6 +75,8 @@ class PostKeys:
         index.add(np.concatenate([*self._by_id(), self._said()[signed], self._timed(signed)]), FORGOTTEN)
 
     def are_forgotten(self, index: Index) -> np.ndarray:
+        if not index.has(FORGOTTEN):
+            return np.zeros(len(self.posts), bool)
         posts, signed = self.posts, self.posts.author.notna().to_numpy()
         checks = [
             *((keys, True) for keys in (id_keys(posts.id), *self._by_id())),

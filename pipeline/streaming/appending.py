@@ -26,7 +26,6 @@ from hmg.pipeline.streaming.step import Outcome
 from hmg.posts import bare
 from hmg.text.extraction import extracted
 
-LIVE_POSTS = 4000  # In a live stream, a larger block is not clustered again until it is finished.
 GRACE_HOURS = 2 / 60  # For which a live stream's block stays open after its last post, as posts overtake.
 
 
@@ -95,9 +94,8 @@ class Appender:
         grown = Stored(block, stored.found.take(rows), stored.shown.take(rows))
         self.run.index.add(PostKeys(new.posts).held(), entry.part)
         is_open = entry.provisional or self._is_open(entry, [])
-        if not entry.posts or (
-            is_open and not (self.live and len(rows) > max(LIVE_POSTS, 2 * len(new.posts)))
-        ):
+        # Clustering a live block again in every round would be slow, and its ids would come and go.
+        if not entry.posts or (is_open and not (self.live and len(new.posts) < entry.posts)):
             return self._recluster(entry, grown)
         block, found, memory = placed(self.finder, entry, stored, grown, rows, provisional=is_open)
         self.run.put(entry, block, found, memory, was=grown.shown, removed=Assigned.none(0))

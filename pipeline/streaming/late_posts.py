@@ -19,6 +19,7 @@ from hmg.text.extraction import extracted
 
 CONTEXT_POSTS = 50_000  # Of a settled block, chosen at random.
 LATEST_POSTS, OLDER_POSTS = 2500, 1500  # Of a live one.
+MIN_LIVE_POSTS = 4  # A smaller new event waits until its block is finished.
 
 
 def placed(
@@ -41,9 +42,12 @@ def placed(
 
     free = (earlier.events == NONE) & (late[among] | provisional)
     numbers, sizes = np.unique(outcome.events[free], return_counts=True)
-    free &= ~np.isin(outcome.events, numbers[(sizes < 2) & (numbers >= first_new)])
+    free &= ~np.isin(
+        outcome.events, numbers[(sizes < (MIN_LIVE_POSTS if provisional else 2)) & (numbers >= first_new)]
+    )
     events, scores, developments = (values.copy() for values in before)
     events[among[free]] = outcome.events[free]
+    finder.manifest.next_event = max(first_new, int(events.max()) + 1)  # Numbers that were not used are free.
     known = pd.Series(before.scores).groupby(before.events).max().reindex(outcome.events[free])
     scores[among[free]] = np.where(known.isna(), outcome.scores[free], known)
     free = (earlier.developments == NONE) & (late[among] | provisional)

@@ -1,6 +1,5 @@
 """Give the developments that a detector finds in a block their lasting numbers within their events."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,11 +8,12 @@ import pandas as pd
 from hmg.models.detectors.contract import Clustering
 from hmg.models.detectors.memory import Developments
 from hmg.models.members import NONE, commonest, leaders
-from hmg.pipeline.events.levels import DEVELOPMENT, event_of, packed
+from hmg.pipeline.events.levels import DEVELOPMENT, event_of
 from hmg.pipeline.events.peaks import peaks_of, ticks_of
+from hmg.pipeline.storage.counters import Used, next_numbers
+from hmg.pipeline.streaming.bursts import BURST_POSTS, bursts_of
 
 MIN_LATE_POSTS = 3  # To open a development of their own in a settled block.
-Used = Callable[[np.ndarray], np.ndarray]  # For some events, the highest ordinal that each has given out.
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Earlier:
     events: np.ndarray
     developments: np.ndarray
     late: np.ndarray | None = None  # In a settled block, marks the new posts. The others are final.
-    provisional: bool = False  # Unless the block is live. A few old posts must not hide a new development.
+    provisional: bool = False  # The block is unfinished, and developments are numbered only as they burst.
 
 
 def inherit(numbers: np.ndarray, members: np.ndarray, earlier: np.ndarray) -> np.ndarray:
@@ -40,6 +40,10 @@ def number_developments(
 ) -> np.ndarray:
     """Each post's development number or NONE, from the detector's numbers and the posts' event numbers."""
     members = np.full(len(events), NONE)
+    if earlier is not None and earlier.provisional:
+        return _with_bursts(
+            found, np.where(earlier.events != NONE, earlier.events, events), used, earlier.developments
+        )
     if found.developments is None or not len(
         inside := np.flatnonzero((found.developments != NONE) & (events != NONE))
     ):
@@ -54,18 +58,30 @@ def number_developments(
     if earlier is not None:
         # An id names its event, so it cannot follow its posts into another.
         stayed = event_of(earlier.developments) == events
-        if earlier.late is None or earlier.provisional:
+        if earlier.late is None:
             numbers = inherit(numbers, np.where(stayed, members, NONE), earlier.developments)
         else:
             final = commonest(members, np.where(stayed, earlier.developments, NONE), len(homes), NONE)
             numbers = np.where(final != NONE, final, numbers)
-        if earlier.late is not None:
             wanted = np.bincount(members[inside], earlier.late[inside]) >= MIN_LATE_POSTS
     order = _in_order_of_time(members[inside], times.iloc[inside])
     fresh = order[(wanted & (numbers == NONE))[order]]
-    turns = pd.Series(fresh).groupby(homes[fresh]).cumcount().to_numpy()
-    numbers[fresh] = packed(homes[fresh], used(homes[fresh]) + 1 + turns)
+    numbers[fresh] = next_numbers(homes[fresh], used)
     return np.append(numbers, NONE)[members]
+
+
+def _with_bursts(found: Clustering, events: np.ndarray, used: Used, kept: np.ndarray) -> np.ndarray:
+    """Posts keep what they had. The others of a burst take the number that it has, or else a new one."""
+    if found.developments is None:
+        return kept
+    bursts = bursts_of(found.developments, events)
+    count, inside = bursts.max() + 1, bursts != NONE
+    numbers = commonest(bursts, kept, count, NONE)
+    held, free = (np.bincount(bursts[inside], each[inside], count) for each in (kept != NONE, kept == NONE))
+    fresh = (held < BURST_POSTS / 2) & (free >= BURST_POSTS)
+    numbers[held < BURST_POSTS / 2] = NONE
+    numbers[fresh] = next_numbers(commonest(bursts, events, count, NONE)[fresh], used)
+    return np.where(kept != NONE, kept, np.append(numbers, NONE)[bursts])
 
 
 def developments_to_remember(found: Clustering, numbers: np.ndarray) -> Developments | None:

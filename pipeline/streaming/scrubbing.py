@@ -5,17 +5,18 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from hmg.arrays.lists import flatten
 from hmg.arrays.matrices import membership, row_numbers, scale_rows, values_at
 from hmg.blocks import hours_of
 from hmg.models.detectors.default.background import WATCHED_AUTHORS
-from hmg.models.detectors.default.block_terms import distinct_counts
+from hmg.models.detectors.default.block_terms import distinct_counts, word_stems
 from hmg.models.detectors.memory import Developments, Memory, Pending
 from hmg.models.groups import Groups
 from hmg.models.members import NONE
 from hmg.pipeline.events.levels import event_of
 from hmg.pipeline.streaming.assigned import Assigned
 from hmg.relations import relation_terms
-from hmg.terms import TermCounts
+from hmg.terms import TermCounts, Terms, hash_strings
 
 RECOUNTED_POSTS = 10_000  # In a larger block, the counts of the removed posts are subtracted.
 
@@ -107,6 +108,7 @@ def _pieces(wholes: Groups, pieces: pd.DataFrame, posts: pd.DataFrame, moves: pd
     sums = {view: scale_rows(rows, shares) for view, rows in wholes.sums.items()}
     counts = {view: np.ceil(count * shares) for view, count in wholes.counts.items()}
     terms = relation_terms(posts)
+    terms["stem"] = _stems(posts, terms["word"])
     for view, hashes in wholes.hashes.items():
         if own := terms.get(view.partition("_")[0]):
             sums[view] = matrix = wholes.sums[view].copy()
@@ -119,6 +121,12 @@ def _pieces(wholes: Groups, pieces: pd.DataFrame, posts: pd.DataFrame, moves: pd
             matrix.eliminate_zeros()
     exact = Groups.of_posts(posts, {}).merge(moves.piece.to_numpy()).take(piece).only(*sums)
     return Groups(np.ceil(wholes.sizes * shares), sums | exact.sums, counts | exact.counts, wholes.hashes)
+
+
+def _stems(posts: pd.DataFrame, words: Terms) -> Terms:
+    spelled = flatten(posts.words)[1].unique()
+    stems = word_stems(pd.Series(spelled.take(np.argsort(hash_strings(spelled))), dtype="str"))
+    return Terms(words.matrix @ stems.matrix, stems.hashes)
 
 
 def _tidied(groups: Groups) -> Groups:
