@@ -37,7 +37,32 @@ def list_events(
     `since` and `until` are times, or lengths before the newest post such as "12h". With them or with
     `blocks`, an event is counted in `period_posts`, ranked and worded by what was posted then.
     """
-    run = opened(run)
+    return for_users(
+        chosen_events(
+            opened(run),
+            since=since,
+            until=until,
+            blocks=blocks,
+            min_posts=min_posts,
+            search=search,
+            trend=trend,
+            sort=sort,
+        )
+    )
+
+
+def chosen_events(
+    run: Run,
+    *,
+    since: Moment = None,
+    until: Moment = None,
+    blocks: Keys = None,
+    min_posts: int = 1,
+    search: str | None = None,
+    trend: str | None = None,
+    sort: str = "rank",
+) -> pd.DataFrame:
+    """`list_events` with its lists still in Arrow, which is far quicker if few rows are shown."""
     for name, value, known in (("trend", trend or "new", TRENDS), ("sort", sort, SORTS)):
         if value not in known:
             raise InputError(f"There is no {name} {quoted(value)}. Choose from {', '.join(known)}.")
@@ -47,7 +72,7 @@ def list_events(
     if blocks is not None:
         events, size = as_seen_in(run, EVENT, events, blocks, period), "period_posts"
     events = events[events[size] >= max(min_posts, 1)]
-    events = ranked(events.assign(trend=_trends(run, events, period.until)))
+    events = ranked(events.assign(trend=trends_of(run, events, period.until)))
     if trend:
         events = events[events.trend == trend]
     if search and search.strip():
@@ -56,7 +81,7 @@ def list_events(
         events = events.sort_values(
             size if sort == "posts" else column, ascending=sort == "oldest", kind="stable"
         )
-    return for_users(events.reset_index(drop=True))
+    return events.reset_index(drop=True)
 
 
 def for_users(table: pd.DataFrame) -> pd.DataFrame:
@@ -84,7 +109,7 @@ def as_seen_in(run: Run, level: Level, table: pd.DataFrame, blocks: Keys, period
     """Events or developments as `blocks` word them, with their `period_posts`, and their peak in a period."""
     ids, central = table[level.name], central_sightings(sightings_in(run, level, blocks, period), level)
     table = table.assign(**central[[*WORDING, "focus"]].reindex(ids).set_axis(table.index))
-    table["name"] = ids.map(run.names).fillna(table["name"]).astype("str")
+    table["name"] = ids.map(run.names).astype("str").fillna(table["name"])
     if period:
         times = period.times(run, level)
         counts = times.index.value_counts()
@@ -105,7 +130,7 @@ def _counts_of(ids: pd.Series, counts: pd.Series) -> np.ndarray:
     return counts.reindex(ids, fill_value=0).to_numpy(np.int64)
 
 
-def _trends(run: Run, events: pd.DataFrame, until: pd.Timestamp | None) -> pd.Series:
+def trends_of(run: Run, events: pd.DataFrame, until: pd.Timestamp | None) -> pd.Series:
     """Compare the last block's length of time with the one before, since the newest block is seldom full."""
 
     def marks(is_new: pd.Series, *posts: pd.Series) -> pd.Series:

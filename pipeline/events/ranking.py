@@ -2,15 +2,22 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-_FOCUS = 0.75  # The power with which focus counts. At 1, a crowd that puts one thing in many ways loses out.
+from hmg.arrays.lists import to_arrow
 
 
 def core_posts(table: pd.DataFrame) -> pd.Series:
-    """Posts, discounted by how little they have in common: a theme or a lump counts for less than a story."""
-    focus = table.focus if "focus" in table else pd.Series(np.nan, table.index)
+    """Posts, less the repeats of the busiest account, and discounted by how little they have in common.
+
+    So a theme, a lump or one account's daily column counts for less than a story.
+    """
+    focus = table.focus.fillna(table.focus.median() if table.focus.notna().any() else 1)
+    counts, busiest = to_arrow(table.top_author_posts).cast(pa.list_(pa.int64())), np.ones(len(table))
+    np.maximum.at(busiest, pc.list_parent_indices(counts).to_numpy(), counts.flatten().to_numpy())
     sizes = table.period_posts if "period_posts" in table else table.posts
-    return sizes * focus.fillna(focus.median() if focus.notna().any() else 1) ** _FOCUS
+    return sizes * (1 - (busiest - 1) / table.posts.clip(lower=1)) * focus
 
 
 def ranked(events: pd.DataFrame) -> pd.DataFrame:

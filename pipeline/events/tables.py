@@ -20,6 +20,8 @@ from hmg.pipeline.names.offered import MAIN_STEMS, Offered, column_of
 ASSIGNMENTS = "assignments.parquet"
 AUTHOR_HASHES = 20_000  # Kept of a sighting. Above it, an event's authors across blocks are an estimate.
 _LEAST_WORTH = 0.02
+_FULL_FOCUS = 0.4  # If this share of its posts hold all of its main words, an event is plainly one story.
+_FOCUS = 0.75  # A power. At 1, a crowd that puts one thing in many ways would lose out.
 WORDING = ["name", "headline", "keywords", "entities", "hashtags"]
 
 
@@ -112,11 +114,12 @@ def with_later_columns(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _focus(sightings: pd.DataFrame, offered: Offered) -> np.ndarray:
-    """About what share of each event's posts hold all of its main words, with copies counted for less."""
+    """From 0 to 1, how far each event's posts say one thing, in words of their own."""
     voices = column_of(sightings, "voices", pa.float64()).fill_null(0).to_numpy()
     posts = np.bincount(offered.owners, offered.posts)
     distinct = np.bincount(offered.owners, voices) / np.where(posts > 0, posts, np.nan)
-    return (offered.best(MAIN_STEMS).clip(min=_LEAST_WORTH).prod(axis=1) * distinct).round(5)
+    holders = offered.best(MAIN_STEMS).clip(min=_LEAST_WORTH).prod(axis=1)  # About the share with all three.
+    return ((holders / _FULL_FOCUS).clip(max=1) ** _FOCUS * distinct).round(5)
 
 
 def _items(lists: pd.Series) -> tuple[np.ndarray, np.ndarray]:

@@ -28,6 +28,7 @@ _SUPPORT = 0.2  # The power of that share by which a phrase is preferred.
 _NEAR_BEST = 0.6  # A phrase is taken if it is worth this much of the event's best stem,
 _FURTHER_WORTH = 0.38  # or, after the first, this much in itself.
 _SECOND_WORTH, _FEW_USES = 0.25, 2  # Less will do for the second, unless it is one or two texts' own word.
+_ENOUGH_STEMS = 3
 _CAPITALS = 1.25  # Of two phrases that as many posts hold, the name of something says more.
 
 
@@ -64,9 +65,12 @@ def phrase_names(lists: pa.Array, sightings: np.ndarray, offered: Offered, count
 
     capitals = pc.utf8_is_upper(pc.utf8_slice_codeunits(texts, 0, 1)).to_numpy(zero_copy_only=False)
     named = np.bincount(terms, (capitals & free & (sizes == 1))[holders], len(offered.worths)) > 0
-    worths = most(offered.worths * np.where(named, _CAPITALS, 1))
+    is_name = capitals & (np.bincount(holders, named[terms], len(rows)) > 0) | full_names
+    # A word that nearly all posts hold belongs in the name, even if the rest of the block often has it too.
+    values = np.sqrt(offered.worths * offered.shares)
+    worths = most(values * np.where(named, _CAPITALS, 1))
     # Of the phrases around one stem, that which says the most in words that the posts use comes first.
-    said = np.bincount(holders, offered.worths[terms], len(rows))
+    said = np.bincount(holders, values[terms], len(rows))
     scores = worths + 1e-3 * said * np.where(full_names, support**0.25, support) ** _SUPPORT
 
     lengths, room = pc.utf8_length(texts).to_numpy() + 2, np.full(count, NAME_CHARACTERS + 2)
@@ -78,10 +82,11 @@ def phrase_names(lists: pa.Array, sightings: np.ndarray, offered: Offered, count
         turns.append(picks := open_[best_within(events[open_], scores[open_])])
         taken[terms[np.isin(holders, picks)]] = True
         room[events[picks]] -= lengths[picks]
-        free &= np.isin(events, events[picks])
+        # A lone common word is only noise after a name that has some length.
+        words = np.bincount(offered.events[taken], minlength=count)[events]
+        free &= np.isin(events, events[picks]) & ((words < _ENOUGH_STEMS) | (sizes > 1) | is_name)
     picks = np.concatenate(turns)
     picks = picks[np.argsort(-said[picks], kind="stable")]
-    is_name = capitals & (np.bincount(holders, named[terms], len(rows)) > 0) | full_names
     return _lines(events[picks], texts.take(picks), is_name[picks], count)
 
 

@@ -19,10 +19,6 @@ _MAX_CLAUSES = 3
 _COPIES = 0.05  # The power of its number of copies by which a wording is preferred.
 _STRAY_WORTH = 0.2  # The further a word is below this worth, the more it is one post's own detail.
 _CHATTY = r"i|i'\w+|im|my|me|we|you|you'\w+|your|lol|omg|wow|apparently|je|j'\S+|moi|tu|vous|mdr|yo|ich"
-# Words that open a circumstance, without which a sentence that is too long for a name is still whole.
-_CIRCUMSTANCE = "after|amid|because|despite|during|following|while|après|lors|malgré|tras|wegen|из-за|после"
-_PLACE = "at|in|near|à"  # Before a capital. Before other words they often complete the verb.
-_MIN_CUT_CHUNKS = 6
 _DASH = r"^[-–—/]+$"
 _EDGE = " .,:;!|-–—/*_~。、"
 
@@ -114,14 +110,6 @@ def _statements(
     limits = np.append(0, np.flatnonzero(closes | pauses) + 1)
     starts = np.concatenate([limits[:-count] for count in range(1, _MAX_CLAUSES + 1)])
     ends = np.concatenate([limits[count:] for count in range(1, _MAX_CLAUSES + 1)])
-    opens = wording.says(f"^({_CIRCUMSTANCE})$") | wording.says(f"^({_PLACE})$") & np.roll(
-        wording.has("^A"), -1
-    )
-    cuts = np.flatnonzero(opens & np.roll(content & ~closes & ~pauses, 1))
-    opened, clauses = np.searchsorted(sentences, sentences[cuts]), np.searchsorted(limits, cuts)
-    long = totals(wording.lengths + 1, opened, limits[clauses]) > NAME_CHARACTERS + 1
-    long &= cuts - opened >= _MIN_CUT_CHUNKS
-    starts, ends = np.append(starts, opened[long]), np.append(ends, cuts[long])
     lasts = np.maximum.accumulate(np.where(marks, 0, np.arange(len(marks))))[ends - 1]
     whole = (sentences[starts] == sentences[ends - 1]) & (lasts >= starts) & ~marks[starts]
     whole &= totals(wording.lengths + 1, starts, lasts + 1) <= NAME_CHARACTERS + 1

@@ -44,7 +44,7 @@ class Stems:
     copies: np.ndarray  # For the first post of an event with just these stems, how many have them. Else 0.
     shares: sparse.csr_array  # (events, stems): of its posts, with copies counted for less.
     worths: sparse.csr_array  # (events, stems), from 0 to 1.
-    voices: np.ndarray  # Per event, its posts, with copies counted for less.
+    voices: np.ndarray  # Per event, its distinct texts, each plus the logarithm of its copies.
 
     @classmethod
     def of(
@@ -63,15 +63,14 @@ class Stems:
         held.data[:] = 1
         hashes = totals(scrambled(np.arange(shape[1]))[held.indices], held.indptr[:-1], held.indptr[1:])
         texts = pd.factorize(hashes + scrambled(-3 - members))[0]
-        # A remark that is reposted a hundred times counts as ten posts.
-        weights = np.bincount(texts)[texts] ** -0.5
+        alike = np.bincount(texts)[texts]
+        weights = alike**-0.5  # A remark that is reposted a hundred times counts as ten posts.
         weighed = sparse.csr_array((weights[row_numbers(held)], held.indices, held.indptr), shape)
 
         counts = membership(members) @ weighed
         counts.sort_indices()
         events, columns, inside = row_numbers(counts), counts.indices, members >= 0
-        voices = np.bincount(members[inside], weights[inside])
-        sizes = voices[events]
+        sizes = np.bincount(members[inside], weights[inside])[events]
         shares = counts.data / sizes
         everywhere = np.bincount(held.indices, weighed.data)[columns]
         elsewhere = (everywhere - counts.data) / (weights.sum() - sizes + 1)
@@ -89,7 +88,8 @@ class Stems:
             matrix = sparse.csr_array((values.astype(np.float32), columns, counts.indptr), counts.shape)
             return keep_values(matrix, values > 0)
 
-        copies = np.bincount(texts)[texts] * (np.diff(np.maximum.accumulate(texts), prepend=-1) > 0)
+        voices = np.bincount(members[inside], ((1 + np.log(alike)) / alike)[inside])
+        copies = alike * (np.diff(np.maximum.accumulate(texts), prepend=-1) > 0)
         return cls(coded.dictionary, words, of_term, held, copies, where(shares), where(worths), voices)
 
     @cached_property

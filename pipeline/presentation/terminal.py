@@ -8,10 +8,11 @@ import pandas as pd
 import wcwidth
 from tabulate import tabulate
 
+from hmg.cleaning.times import TIME_DTYPE
 from hmg.pipeline.developments import leading_developments, list_developments, main_ones
 from hmg.pipeline.events.levels import DEVELOPMENT, EVENT
 from hmg.pipeline.events.spread import REACTIONS, TALLIES
-from hmg.pipeline.listing import event_posts, list_events, look_up
+from hmg.pipeline.listing import chosen_events, event_posts, look_up, trends_of
 from hmg.pipeline.periods import Moment
 from hmg.pipeline.storage.run import Run
 
@@ -86,6 +87,13 @@ def lead_text(run: Run, events: pd.DataFrame, limit: int, width: int, **scope: A
     return f"{lead_title(event.event, event['name'])}\n\n{table}\n\n"
 
 
+def listing_text(run: Run, limit: int, width: int, **filters: Any) -> str:
+    """All that `hmg events` prints for the `filters` of `list_events`."""
+    events = chosen_events(run, **filters)
+    lead = lead_text(run, events, limit, width, since=filters["since"], until=filters["until"])
+    return lead + events_text(run, events, limit, width)
+
+
 def _sizes(rows: pd.DataFrame) -> dict[str, pd.Series]:
     partly = "period_posts" in rows and (rows.period_posts < rows.posts).any()
     sizes = {"in period": rows.period_posts} if partly else {}
@@ -111,7 +119,8 @@ def event_text(
     if posts.empty:
         fate = "become chatter" if level is EVENT else "left it"
         return f"This {level.name} has no posts in the period, or they have all {fate}."
-    event = list_events(run).set_index("event").loc[found.event]
+    event = look_up(run, found.event)[1]
+    event["trend"] = trends_of(run, pd.DataFrame([event]).astype({"start": TIME_DTYPE}), None).iloc[0]
     whole = event_posts(run, name) if since or until else posts
     if level is EVENT:
         lines = _description(found.event, event, timezone)
@@ -196,7 +205,7 @@ def detection_text(result: "Detection", limit: int, width: int) -> str:
     if result.added:
         run, path = result.run, shlex.quote(str(result.run.path))
         blocks = None if len(run.last_added) == len(run.parts) else run.last_added
-        events = list_events(run, blocks=blocks)
+        events = chosen_events(run, blocks=blocks)
         table = events_text(run, events.head(limit), limit, width) if len(events) else NO_EVENTS
         lines += ["", lead_text(run, events, limit, width, blocks=blocks) + table]
         if len(events):
