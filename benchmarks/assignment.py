@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,12 @@ from benchmarks.scores import MEAN
 from hmg.blocks import Block
 from hmg.labels import LabelNumbers
 from hmg.models.sampling import PAPER_FEATURES, SimilarityConfig, leave_one_out
+from hmg.models.svm import SvmConfig
 from hmg.pipeline.reading import read_posts
-from hmg.pipeline.storage.settings import with_values
 from hmg.text.extraction import extract
 
 SVMS = ("ranking", "standard")
+AS_LIBSVM: dict[str, Any] = {"standardise": False, "loss": "hinge"}  # The paper's settings.
 SETTINGS = {
     "nearest sampling, 500 examples, linear": {},
     **{f"{sampling} sampling": {"sampling": sampling} for sampling in ("time", "random")},
@@ -48,7 +50,7 @@ def accuracies(places: Places, corpus: str, seed: int) -> Iterator[pd.DataFrame]
         if features != PAPER_FEATURES and "place" in features and posts.lat.isna().all():
             continue
         for svm in SVMS:
-            config = with_values(SimilarityConfig(), {"svm": {"svm": svm, "kernel": kernel}, **options})
+            config = SimilarityConfig(svm=SvmConfig(svm=svm, kernel=kernel, **AS_LIBSVM), **options)
             accuracy = leave_one_out(_with_only(posts, features), labels, config, seed).accuracy.mean()
             keys = {"system": name, "corpus": f"{corpus}, {svm}", "seed": seed, "block": MEAN}
             yield pd.DataFrame([keys | {"accuracy": accuracy}])

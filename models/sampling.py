@@ -20,7 +20,7 @@ MAX_EVENTS = 1000
 
 @dataclass(frozen=True, kw_only=True)
 class SimilarityConfig:
-    svm: SvmConfig = field(default_factory=lambda: SvmConfig(standardise=False, loss="hinge"))  # As libsvm.
+    svm: SvmConfig = field(default_factory=SvmConfig)
     sampling: str = "nearest"
     examples: int = 500  # Matching examples per training; as many others are added.
 

@@ -19,18 +19,19 @@ class SvmConfig:
     kernel: str = "linear"  # Or "rbf".
     c: float = 1.0
     gamma: float = 1.0  # Over the number of features.
-    # Features that share a scale are better left as they are. One that barely varies in training would be
-    # stretched so far that an RBF kernel finds every new row unlike all that it knows.
-    standardise: bool = True
     landmarks: int = 200  # Of the RBF kernel's feature map.
-    loss: str = "squared_hinge"  # Or "hinge", which is libsvm's, and slower to fit.
+    # Unless these two are set, the linear kernel has standardised features and the "squared_hinge" loss. The
+    # RBF kernel has libsvm's raw features and "hinge" loss: standardising would stretch a feature that barely
+    # varies in training so far that every new row is unlike all the examples.
+    standardise: bool | None = None
+    loss: str | None = None
 
     def __post_init__(self) -> None:
         if self.svm not in ("ranking", "standard") or self.kernel not in ("linear", "rbf"):
             raise InputError(
                 f"No {self.svm!r} SVM with a {self.kernel!r} kernel. Try 'ranking' and 'linear'."
             )
-        if self.loss not in ("squared_hinge", "hinge"):
+        if self.loss not in (None, "squared_hinge", "hinge"):
             raise InputError(f"There is no loss {self.loss!r}. Choose 'squared_hinge' or 'hinge'.")
         if min(self.c, self.gamma, self.landmarks) <= 0:
             raise InputError("c, gamma and landmarks must be above 0.")
@@ -134,17 +135,17 @@ def fit_svm(examples: Examples, config: SvmConfig, seed: int = 0) -> Svm | None:
     matches = examples.matches
     if matches.all() or not matches.any():
         return None
+    standardise = config.kernel == "linear" if config.standardise is None else config.standardise
+    loss = config.loss or ("squared_hinge" if config.kernel == "linear" else "hinge")
     raw = np.ma.masked_invalid(_with_flags(examples.features))
     weights = examples.weights.astype(np.float64) / examples.weights.mean()
     centre, deviation = raw.mean(axis=0).filled(0), raw.std(axis=0).filled(0)
     count = examples.features.shape[1]
-    scale = np.where(deviation > 1e-6, 1 / deviation.clip(min=1e-6) if config.standardise else 1.0, 0)
+    scale = np.where(deviation > 1e-6, 1 / deviation.clip(min=1e-6) if standardise else 1.0, 0)
     scale[count:] = scale[count:] > 0  # A rare flag would dwarf everything else if it were standardised.
     landmarks, mixing = np.zeros((0, len(scale))), np.eye(len(scale))
     if config.kernel == "rbf":
-        scale *= np.sqrt(
-            config.gamma / max(np.count_nonzero(scale[:count]) if config.standardise else count, 1)
-        )
+        scale *= np.sqrt(config.gamma / max(np.count_nonzero(scale[:count]) if standardise else count, 1))
     rows = ((raw - centre) * scale).filled(0)
     if config.kernel == "rbf":
         feature_map = Nystroem(gamma=1, n_components=min(config.landmarks, len(rows)), random_state=seed).fit(
@@ -161,8 +162,8 @@ def fit_svm(examples: Examples, config: SvmConfig, seed: int = 0) -> Svm | None:
         warnings.simplefilter("ignore", ConvergenceWarning)  # The calibration absorbs what is left.
         svm = LinearSVC(
             C=config.c,
-            loss=config.loss,
-            dual=config.loss == "hinge",
+            loss=loss,
+            dual=loss == "hinge",
             fit_intercept=not ranking,
             tol=1e-3,
             random_state=seed,

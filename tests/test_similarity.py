@@ -1,5 +1,4 @@
 import math
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -108,14 +107,16 @@ def test_only_the_rbf_kernel_learns_that_the_middle_is_best(kind):
     assert (linear(good) > linear(bad)).mean() < 0.7
 
 
-@pytest.mark.parametrize("kernel", ["linear", "rbf"])
-def test_the_presets_standard_svm_scores_as_libsvm_does_far_from_its_examples_too(kernel):
+@pytest.mark.parametrize(
+    ("kernel", "more"), [("rbf", {}), ("linear", {"standardise": False, "loss": "hinge"})]
+)
+def test_the_standard_svm_scores_as_libsvm_does_far_from_its_examples_too(kernel, more):
     rng = np.random.default_rng(0)
     # As with nearest sampling: all examples are close in time, and the candidates to rank are not.
     good, bad = (np.c_[rng.normal(0.7, 0.02, 300), rng.random(300), rng.beta(a, 4, 300)] for a in (3, 0.7))
     examples, candidates = paired(good, bad), rng.random((2000, 3)) * [1, 1, 0.8]
 
-    ours = fit_svm(examples, replace(SimilarityConfig().svm, svm="standard", kernel=kernel))
+    ours = fit_svm(examples, SvmConfig(svm="standard", kernel=kernel, **more))
     libsvm = SVC(kernel=kernel, gamma=1 / 3).fit(examples.features, examples.matches)
 
     assert np.corrcoef(ours.logits(candidates), libsvm.decision_function(candidates))[0, 1] > 0.99

@@ -9,6 +9,7 @@ from conftest import QUICK, story, themes
 
 import hmg
 from hmg.errors import InputError, StoreError
+from hmg.store import writing
 
 
 def predict(table, folder, preset, **options):
@@ -20,7 +21,7 @@ def predict(table, folder, preset, **options):
 
 @pytest.fixture(scope="module", params=QUICK)
 def trained(request, days, tmp_path_factory):
-    folder, table = tmp_path_factory.mktemp(request.param), pd.concat(days[:4], ignore_index=True)
+    folder, table = tmp_path_factory.mktemp(request.param), pd.concat(days[:4], ignore_index=True)[::2]
     return request.param, table, folder, predict(table, folder, request.param)
 
 
@@ -61,7 +62,7 @@ def test_running_again_gives_the_same_predictions_and_weights(trained):
 
 
 def test_a_saved_model_detects_and_its_training_blocks_stay_out_of_the_mean(trained, posts, tmp_path):
-    renamed = posts.assign(id="x" + posts.id)
+    renamed = posts[::2].assign(id="x" + posts.id)
     hmg.detect(renamed, tmp_path, model=trained[2] / "model")
 
     scores = hmg.evaluate(tmp_path, renamed)
@@ -82,7 +83,7 @@ def test_a_saved_model_trains_further_with_new_label_integers(trained, days, tmp
 
 def test_only_every_wth_block_is_learned(posts, days, tmp_path):
     model = hmg.train(
-        posts, tmp_path, preset="similarity", initial_blocks=1, window=2, config=QUICK["similarity"]
+        posts[::3], tmp_path, preset="similarity", initial_blocks=1, window=2, config=QUICK["similarity"]
     )
 
     assert [model.was_trained_on(day) for day in days] == [True, False, True, False, True]
@@ -116,7 +117,8 @@ def test_a_researchers_encoder_is_trained_saved_and_restored(posts, tmp_path):
 
     encoder, fresh = Mine(302, 16), Mine(302, 16)
     first = encoder.weight.clone()
-    hmg.train(posts, tmp_path / "m", preset="paper", encoder=encoder, embeddings=tmp_path / "e.parquet")
+    options = {"config": QUICK["paper"], "embeddings": tmp_path / "e.parquet"}
+    hmg.train(posts[::3], tmp_path / "m", preset="paper", encoder=encoder, **options)
     hmg.load_model(tmp_path / "m", encoder=fresh)
 
     assert not torch.equal(encoder.weight, first)
@@ -145,7 +147,7 @@ def test_hopeless_training_is_refused_and_leaves_nothing(
     monkeypatch.chdir(tmp_path)
 
     with pytest.raises(InputError, match=message):
-        hmg.train(posts.assign(**change), "model", **options)
+        hmg.train(posts[::10].assign(**change), "model", **options)
     assert not list(tmp_path.iterdir())
 
 
@@ -197,3 +199,18 @@ def test_a_damaged_model_is_named(damage, message, own_model, tmp_path):
 
     with pytest.raises(StoreError, match=message):
         hmg.load_model(tmp_path / "copy")
+
+
+def test_a_paper_model_without_a_learned_cut_keeps_its_encoder_and_finds_events(days, tmp_path):
+    model = hmg.train(days[0], tmp_path / "new", preset="paper", config=QUICK["paper"])
+    arrays = {
+        name: array for name, array in model.detector.to_arrays().items() if not name.startswith("cut.")
+    }
+    model.detector.to_arrays = lambda: arrays | {"cut_scores": np.ones(40)}  # As format 1 has it.
+    with writing(tmp_path / "old", "model") as writer:
+        writer.commit({"model": model.put(writer)})
+
+    found = hmg.detect(days[1], model=tmp_path / "old")
+
+    assert hmg.evaluate(found.assignments, days[1]).mean.ari > 0.85
+    assert hmg.train(days[1], tmp_path / "further", model=tmp_path / "old").detector.cut.fitted

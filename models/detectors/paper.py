@@ -31,7 +31,6 @@ from hmg.relations import COMBINED, GraphConfig
 from hmg.terms import History, TermCounts
 
 USUAL_DENSITY = 0.02  # At which a join is as likely right as wrong, until labels say otherwise.
-CUT_SVM = SvmConfig(svm="standard", standardise=True, loss="squared_hinge")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +48,7 @@ class PaperDetector(InOrder):
         self.config, self.seed = config, seed
         self.trainer = Trainer(encoder, config.trainer) if encoder else None
         self.vector_width: int | None = None  # Settled by the first training: 0 stands for hashed features.
-        self.cut = IncrementalClassifier(["density"], CUT_SVM, capacity=20_000)
+        self.cut = IncrementalClassifier(["density"], SvmConfig(svm="standard"), capacity=20_000)
 
     def link(self, posts: pd.DataFrame, past: Sequence[Memory], granularity: float) -> Clustering:
         graph, counts = self._graph(posts, [memory.counts for memory in past])
