@@ -132,6 +132,7 @@ granularity_option = click.option(
 @click.option(
     "--alerts", is_flag=True, help="Print a JSON line for each new event or development, and no more."
 )
+@click.option("--annotate", metavar="FILE", type=PATH, help="Write the input back with each row's event.")
 @click.option("--follow", is_flag=True, help="Go on reading as INPUT grows, until Ctrl-C.")
 @scheduler_option
 def detect(inputs: tuple[Path, ...], output: Path, **options: Any) -> None:

@@ -1,6 +1,7 @@
 """Remove posts from every file of a run, and keep them from coming back."""
 
 import logging
+import math
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -33,6 +34,9 @@ def forget(run: Run | Location, *, ids: Names = (), authors: Names = (), before:
         raise InputError("Say which posts to forget, with --id, --author or --before.")
     with changing(path) as writer:
         cutoff, manifest = _cutoff(path, before), writer.manifest
+        if math.isfinite(cutoff):  # A mistyped year must not keep out all posts to come.
+            barred = min(cutoff, max(each.end_hours or 0 for each in manifest.regular()))
+            manifest.forgotten_before_hours = max(barred, manifest.forgotten_before_hours or barred)
         keys = id_keys(ids), account_keys(authors)
         parts = writer.index.parts(*keys)
         parts |= {
@@ -54,8 +58,6 @@ def forget(run: Run | Location, *, ids: Names = (), authors: Names = (), before:
         # A known id is kept out with its text or time, since the next export may number its rows alike.
         keep_out(writer, id_keys(unknown))
         keep_out(writer, keys[1])
-        if before is not None:
-            manifest.forgotten_before_hours = max(cutoff, manifest.forgotten_before_hours or cutoff)
         _drop_old_rejects(writer)
     if unknown:
         _log.warning(f"{len(unknown):,} id(s) are not in the run, such as {quoted(min(unknown))}.")
@@ -71,16 +73,14 @@ def _plain(accounts: pd.Series) -> pd.Series:
 
 
 def _cutoff(path: Path, before: Moment) -> float:
-    """In hours since 1970. A mistyped year must not keep out all posts to come, so it ends with the run."""
-    if before is None:
-        return -float("inf")
+    """In hours since 1970."""
     run = Run(path)
+    if before is None or not run.manifest.regular():
+        return -math.inf
     try:
         moment = Period.of(run, None, before).until
     except InputError as error:
         raise InputError(str(error).replace("--until", "--before")) from None
-    assert moment is not None and run.newest is not None
-    moment = min(moment, run.newest + pd.Timedelta(milliseconds=1))
     return float(hours_of(pd.DataFrame({"created_at": [moment]})).iloc[0])
 
 

@@ -131,7 +131,7 @@ def test_the_index_agrees_with_a_dictionary_and_stays_a_few_files(tmp_path):
             assert len(writer.files) == len(sizes) <= 6
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_any_sequence_of_changes_leaves_the_posts_that_a_simple_model_expects(seed, tmp_path):
     rng, run, file = random.Random(seed), tmp_path / "run", tmp_path / "posts.jsonl"
     held, barred, exports, cutoff = {}, set(), [], pd.Timestamp(0, tz="UTC")

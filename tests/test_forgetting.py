@@ -90,7 +90,7 @@ def test_before_empties_old_blocks_and_a_mistyped_year_does_not_bar_the_future(n
     assert hmg.detect(news[0].assign(id=news[0].id + "x"), news_run).added == 0
     assert_sound(news_run)
 
-    assert hmg.forget(news_run, before="2042-01-01") == 30
+    assert [hmg.forget(news_run, before="2042-01-01") for _ in range(2)] == [30, 0]
     assert files_with(news_run, "Marrowby") == set() and hmg.list_events(news_run).empty
     assert hmg.report(news_run).exists()
     assert hmg.detect(pd.concat(news), news_run).added == 30
