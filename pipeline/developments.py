@@ -5,7 +5,7 @@ import pandas as pd
 from hmg.errors import InputError
 from hmg.pipeline.events.levels import DEVELOPMENT, EVENT
 from hmg.pipeline.events.ranking import core_posts
-from hmg.pipeline.listing import as_seen_in, blocks_of, for_users, look_up, posts_in
+from hmg.pipeline.listing import as_seen_in, for_users, look_up, posts_in, table_near
 from hmg.pipeline.periods import Moment, Period
 from hmg.pipeline.storage.run import Keys, Run, in_order_of_time, opened
 from hmg.pipeline.writers.files import Location
@@ -25,13 +25,13 @@ def list_developments(
     """
     run = opened(run)
     period = Period.of(run, since, until)
-    blocks = reach = period.choose(run, blocks)
+    blocks = period.choose(run, blocks)
     if event is not None:
         level, found = look_up(run, event)
         if level is not EVENT:
             raise InputError(f"{found.development} is a development, and has none. Give {found.event}.")
-        event, reach = found.event, blocks_of(run, found) if blocks is None else blocks
-    table = run.table(DEVELOPMENT, reach)
+        event = found.event
+    table = run.table(DEVELOPMENT, blocks) if event is None else table_near(run, DEVELOPMENT, [event])
     table = table[table.posts > 0] if event is None else table[(table.posts > 0) & (table.event == event)]
     if blocks is not None:
         table = as_seen_in(run, DEVELOPMENT, table, blocks, period)

@@ -1,18 +1,21 @@
 """Choose among a run's events by time, size and text, and mark how each is trending."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from hmg.blocks import BlockConfig, Key
 from hmg.cleaning.ids import addresses
 from hmg.errors import InputError, quoted
-from hmg.pipeline.events.levels import DEVELOPMENT, EVENT, Level
+from hmg.pipeline.events.levels import DEVELOPMENT, EVENT, EVENTS_PER_PART, Level
 from hmg.pipeline.events.peaks import peaks_of, ticks_of
 from hmg.pipeline.events.ranking import ranked
 from hmg.pipeline.events.spread import REACTIONS
 from hmg.pipeline.events.tables import WORDING, central_sightings
 from hmg.pipeline.periods import ROUNDING, Moment, Period
 from hmg.pipeline.searching import descriptions, holding, post_texts
+from hmg.pipeline.storage.migration import current_part
 from hmg.pipeline.storage.run import Keys, Run, opened, with_plain_lists
 from hmg.pipeline.writers.files import Location
 
@@ -164,20 +167,30 @@ def _matching(run: Run, events: pd.DataFrame, search: str, blocks: Keys, period:
     return pd.concat([events[described], events[~described & events.event.isin(posted)]])
 
 
+def table_near(run: Run, level: Level, events: list[str]) -> pd.DataFrame:
+    """The parts of the level's table that hold `events` or their developments."""
+    wanted = {int(event[1:]) // EVENTS_PER_PART for event in events if re.fullmatch("e[0-9]{1,18}", event)}
+    parts = sorted(wanted & {*run.manifest.parts(level)}) or [0]
+    return pd.concat([current_part(run.store, level.table, part) for part in parts], ignore_index=True)
+
+
 def look_up(run: Run, name: str) -> tuple[Level, pd.Series]:
     """The row of an event such as "e12" or a development such as "e12.3", or of the one that took it in."""
     name = "e" + str(name).strip().lower().removeprefix("e")
     event, dot, _ = name.partition(".")
-    level, table = EVENT, run.table(EVENT).set_index("event", drop=False)
+    level, table = EVENT, table_near(run, EVENT, [event]).set_index("event", drop=False)
     if event not in table.index:
         raise InputError(f"There is no event {quoted(event)} in {run.path}. `hmg events` lists them.")
     if dot:
-        level, table = DEVELOPMENT, run.table(DEVELOPMENT).set_index("development", drop=False)
+        level, table = DEVELOPMENT, table_near(run, DEVELOPMENT, [event]).set_index("development", drop=False)
     if name not in table.index:
         raise InputError(
             f"There is no development {quoted(name)} in {run.path}. `hmg events RUN {event}` lists them."
         )
-    return level, table.loc[table.merged_into.dropna().get(name, name)]
+    into = table.merged_into.dropna().get(name, name)
+    if into not in table.index:
+        table = table_near(run, level, [into.partition(".")[0]]).set_index(level.name, drop=False)
+    return level, table.loc[into]
 
 
 def blocks_of(run: Run, row: pd.Series) -> list[Key]:

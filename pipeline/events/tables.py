@@ -70,7 +70,7 @@ def events_of(sightings: pd.DataFrame, level: Level = EVENT) -> pd.DataFrame:
     if level is DEVELOPMENT:
         ids["event"] = EVENT.ids(event_of(numbers.to_numpy()))
     (rows, ticks), (_, volumes) = (_items(sightings[name]) for name in level.time_columns)
-    central, names = _central(sightings, offered)
+    central, names = _central(sightings, offered, level)
     highest = sightings[["end", "score"]].groupby(owners).max()
     return pd.DataFrame(
         {
@@ -134,7 +134,7 @@ def central_sightings(sightings: pd.DataFrame, level: Level) -> pd.DataFrame:
     """
     owners, numbers = pd.factorize(sightings.number, sort=True)
     offered = Offered.of(sightings, owners)
-    best, names = _central(sightings, offered)
+    best, names = _central(sightings, offered, level)
     return (
         sightings.iloc[best]
         .assign(name=names.array, focus=_focus(sightings, offered))
@@ -142,13 +142,13 @@ def central_sightings(sightings: pd.DataFrame, level: Level) -> pd.DataFrame:
     )
 
 
-def _central(sightings: pd.DataFrame, offered: Offered) -> tuple[np.ndarray, pd.Series]:
+def _central(sightings: pd.DataFrame, offered: Offered, level: Level) -> tuple[np.ndarray, pd.Series]:
     rows, keywords = flatten(sightings.keywords)
     shares, posts = _items(sightings.keywords_shares)[1], sightings.posts.to_numpy()
     codes = pc.utf8_lower(keywords).dictionary_encode().indices.to_numpy()
     terms = pd.factorize((offered.owners[rows] << 32) + codes)[0]
     agreement = np.bincount(rows, shares**0.5 * np.bincount(terms, shares * posts[rows])[terms], len(posts))
-    return names_of(sightings, offered, (1 + agreement) * posts**0.3)
+    return names_of(sightings, offered, (1 + agreement) * posts**0.3, inner=level is DEVELOPMENT)
 
 
 def _authors(sightings: pd.DataFrame, owners: np.ndarray, count: int) -> np.ndarray:

@@ -32,10 +32,12 @@ _ENOUGH_STEMS = 3
 _CAPITALS = 1.25  # Of two phrases that as many posts hold, the name of something says more.
 
 
-def phrase_names(lists: pa.Array, sightings: np.ndarray, offered: Offered, count: int) -> list[str]:
+def phrase_names(
+    lists: pa.Array, sightings: np.ndarray, offered: Offered, count: int, *, inner: bool
+) -> list[str]:
     """Per event, its best few phrases in one line, with no stem twice. It is empty if there are none.
 
-    `lists` are the phrases of the given rows of `sightings`.
+    `lists` are the phrases of the given rows of `sightings`. `inner` marks those of developments.
     """
     rows, phrases = sightings[pc.list_parent_indices(lists).to_numpy()], lists.flatten()
     events, texts, stems = offered.owners[rows], phrases.field("text"), phrases.field("stems")
@@ -67,7 +69,8 @@ def phrase_names(lists: pa.Array, sightings: np.ndarray, offered: Offered, count
     named = np.bincount(terms, (capitals & free & (sizes == 1))[holders], len(offered.worths)) > 0
     is_name = capitals & (np.bincount(holders, named[terms], len(rows)) > 0) | full_names
     # A word that nearly all posts hold belongs in the name, even if the rest of the block often has it too.
-    values = np.sqrt(offered.worths * offered.shares)
+    # Not so for a development, where the rest is its own event.
+    values = offered.worths if inner else np.sqrt(offered.worths * offered.shares)
     worths = most(values * np.where(named, _CAPITALS, 1))
     # Of the phrases around one stem, that which says the most in words that the posts use comes first.
     said = np.bincount(holders, values[terms], len(rows))

@@ -20,7 +20,9 @@ _MIN_POSTS = 0.25  # Of the main sighting's. The quote of a smaller one is too m
 _MIN_SAID = 0.8  # A quote's stems are worth this much of the event's main stems.
 
 
-def names_of(sightings: pd.DataFrame, offered: Offered, weights: np.ndarray) -> tuple[np.ndarray, pd.Series]:
+def names_of(
+    sightings: pd.DataFrame, offered: Offered, weights: np.ndarray, *, inner: bool
+) -> tuple[np.ndarray, pd.Series]:
     """Per event, the row of the sighting that words it, and its name.
 
     `weights` say how well each sighting stands for the others of its event. Sightings of format 1 offer
@@ -40,7 +42,8 @@ def names_of(sightings: pd.DataFrame, offered: Offered, weights: np.ndarray) -> 
     unnamed = ~speaks[best] & (posts[main] > 0)
     read = np.flatnonzero(unnamed[owners])
     phrases = column_of(sightings, "phrases", pa.list_(PHRASES)).take(read)
-    listed, quoted = phrase_names(phrases, read, offered, len(main)), sightings["name"].array.take(rows)
+    listed = phrase_names(phrases, read, offered, len(main), inner=inner)
+    quoted = sightings["name"].array.take(rows)
     return rows, pd.Series([one or other for one, other in zip(listed, quoted.tolist())], dtype="str")
 
 

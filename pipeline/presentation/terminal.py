@@ -12,7 +12,7 @@ from hmg.cleaning.times import TIME_DTYPE
 from hmg.pipeline.developments import leading_developments, list_developments, main_ones
 from hmg.pipeline.events.levels import DEVELOPMENT, EVENT
 from hmg.pipeline.events.spread import REACTIONS, TALLIES
-from hmg.pipeline.listing import chosen_events, event_posts, look_up, trends_of
+from hmg.pipeline.listing import chosen_events, event_posts, look_up, table_near, trends_of
 from hmg.pipeline.periods import Moment
 from hmg.pipeline.storage.run import Run
 
@@ -51,7 +51,7 @@ def events_text(run: Run, events: pd.DataFrame, limit: int, width: int) -> str:
     figures = {"event": shown.event, **_sizes(shown), "score": shown.score.map("{:.2f}".format)}
     if shown.trend.notna().any():
         figures["trend"] = shown.trend.fillna("")
-    inner = run.table(DEVELOPMENT)
+    inner = table_near(run, DEVELOPMENT, shown.event.tolist())
     counts = inner.event[inner.posts > 0].value_counts().reindex(shown.event, fill_value=0)
     if counts.any() and width >= _ROOM_FOR_TIMES:
         figures["developments"] = counts.map("{:,}".format).replace("0", "")
