@@ -32,13 +32,16 @@ def jobs() -> Iterator[Job]:
     yield from ((detectors.training, "default", corpus, 0) for corpus in (*TWEETS, "chatter"))
     for seed in PAPER_SEEDS:
         yield from ((detectors.training, "paper", corpus, seed) for corpus in TWEETS)
+        yield detectors.training, detectors.NO_SPACY, "English", seed
         yield from ((assignment.accuracies, corpus, seed) for corpus in (*TWEETS, "Flickr"))
     yield (detectors.shipped,)
     for corpus in TWEETS:
         yield from ((baselines.by_words, name, corpus) for name in (baselines.LINKAGE, baselines.FIRST_STORY))
         yield baselines.by_embeddings, corpus
         yield detectors.training, "similarity", corpus, 0
-    yield detectors.training, detectors.NO_SPACY, "English", 0
+    yield from (
+        (detectors.training, name, "English", 0) for name in (detectors.WITH_ENCODER, detectors.UNTRAINED)
+    )
     for seed in SEEDS:
         yield from ((detectors.training, detectors.KPGNN, corpus, seed) for corpus in TWEETS)
         yield from ((detectors.training, name, "English", seed) for name in detectors.PAPER_ABLATIONS)
