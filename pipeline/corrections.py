@@ -44,7 +44,7 @@ def export_block(
         raise InputError(f"There is no block {quoted(block)} in {run.path}. They go from {first} to {last}.")
     if Path(file).suffix.lower() != ".csv":
         raise InputError(f"A block is exported as CSV. End the name {file} in .csv.")
-    key = list(keys.values())[-1] if block is None else keys[str(block)]
+    key = (run.manifest.regular() or run.manifest.blocks)[-1].key if block is None else keys[str(block)]
     posts = next(run.posts(["text", "tags", "created_at", "author"], [key]))
     events = list_events(run, blocks=[key]).set_index("event")
     table = pd.DataFrame(

@@ -15,7 +15,7 @@ WORDS = ["ferry", "strike", "harbour", "crews", "Vellmouth", "sailings"]
 POSTS = [
     [str(10**18 + at), " ".join(WORDS[at + 1 :] + WORDS[:at]), "public", "-1.5", "007"] for at in range(6)
 ]
-HEADER = ["id", "text", "visibility", "name", "name"]
+HEADER = ["id", "text", "visibility", "development", "development"]
 ROWS = [
     ["1", "=cmd()\n@bo plum", "public", "", "x"],
     *POSTS,

@@ -166,7 +166,54 @@ def test_replies_inside_records_are_posts(tmp_path):
     pd.testing.assert_frame_equal(read_posts([tmp_path / "a.json"])[FIELDS], EXPECTED)
 
 
+KEYS = st.sampled_from(
+    [
+        "text",
+        "id",
+        "data",
+        "user",
+        "date",
+        "body",
+        "uri",
+        "record",
+        "messages",
+        "type",
+        "payload",
+        "account",
+        "x",
+        "",
+    ]
+)
+PLAIN = (
+    st.none() | st.booleans() | st.sampled_from([7, 1.5, "", "a", TABLE.text[0], TABLE.created_at[0], '{"a'])
+)
+VALUES = st.recursive(
+    PLAIN, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=4)
+)
+
+
+@settings(max_examples=40)
+@given(st.lists(st.dictionaries(KEYS, VALUES, max_size=5), min_size=1, max_size=3), st.booleans())
+def test_any_records_give_posts_or_a_clear_error(tmp_path_factory, records, as_table):
+    path = tmp_path_factory.getbasetemp() / "any"
+    path.write_text(pd.DataFrame(records).to_csv() if as_table else json.dumps(records))
+
+    try:
+        assert read_posts([path]).id.is_unique
+    except InputError as error:
+        assert str(error).isprintable()
+
+
 def test_any_xml_of_records(tmp_path):
     TABLE[FIELDS].rename(columns={"text": "Body"}).to_xml(tmp_path / "a.xml", index=False, parser="etree")
 
     pd.testing.assert_frame_equal(read_posts([tmp_path / "a.xml"])[FIELDS], EXPECTED)
+
+
+def test_a_caption_in_a_list_stays_with_its_post(tmp_path):
+    caption = {"edges": [{"node": {"text": TABLE.text[0]}}]}
+    post = {"id": TABLE.id[0], "edge_media_to_caption": caption, "taken_at_timestamp": 1710374400}
+    post |= {"accessibility_caption": "May be a picture of a boat", "owner": {"username": TABLE.author[0]}}
+    (tmp_path / "a.json").write_text(json.dumps({"node": post, "version": "4"}))
+
+    pd.testing.assert_frame_equal(read_posts([tmp_path / "a.json"])[FIELDS], EXPECTED[:1])

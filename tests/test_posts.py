@@ -94,7 +94,7 @@ def test_labels_and_ids_have_one_spelling():
         ("url", [" https://example.org/1 ", "", {"a": 1}], ["https://example.org/1", None, None]),
         ("lang", ["pt-BR", "EN_us", "fil", "und", "zxx", "qme"], ["pt", "en", "fil", None, None, None]),
         ("lat", ["48,5", "\u221212.25", 90], [48.5, -12.25, 90.0]),
-        ("likes", ["1,200", "1.2K", 7, "3.0", "many", -1], [1200, 1200, 7, 3, pd.NA, pd.NA]),
+        ("likes", ["１\u202f200", "1.2K", 7, "3.0", "many", -1], [1200, 1200, 7, 3, pd.NA, pd.NA]),
         ("block", ["2", 3.0, 10], [2, 3, 10]),
         ("block", [2, "week 3"], ["2", "week 3"]),
         ("tags", [None, "", "[]", [], np.nan, [" ", None]], [[]] * 6),

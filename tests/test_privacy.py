@@ -36,6 +36,15 @@ def read(inputs, **options):
         [{"dmConversation": {"messages": [{"messageCreate": {"id": "1", "text": "secret"}}]}}],
         [{"type": "personal_chat", "id": 1, "messages": [MESSAGE]}],
         [{"guild": {"id": "0"}, "channel": {"id": "1", "type": "DirectTextChat"}, "messages": [MESSAGE]}],
+        [
+            {
+                "type": "Create",
+                "actor": "a",
+                "to": ["b"],
+                "object": {"id": "https://a.example/1", "content": "secret"},
+            }
+        ],
+        [{"participants": [], "thread_path": "inbox/a", "messages": [MESSAGE]}],
         [{"text": "secret", "user": {"name": "ana", "is_private": True}}],
         pd.DataFrame({"content": ["secret"], "Visibility": ["Direct"]}),
     ],

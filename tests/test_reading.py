@@ -78,6 +78,7 @@ FILES = {
     "wide.txt": CSV.encode("utf-16"),
     "wide": b"\xfe\xff" + JSONL.encode("utf-16-be"),
     "one_a_line.json": "[\n" + JSONL.replace("}\n", "},\n", 1) + "]\n",
+    "script.json": json.dumps(RECORDS, indent=1).replace("}\n]", "},\n]"),
     "python.json": json.dumps([RECORDS[0], RECORDS[1] | {"event": float("nan")}], indent=1),
     "split.json": pd.DataFrame(RECORDS, dtype=object).to_json(orient="split"),
     "by_row.json": pd.DataFrame(RECORDS, dtype=object).to_json(orient="index"),

@@ -5,6 +5,7 @@ Each function ranks one column; a higher rank is better, and None rules it out.
 
 import re
 import time
+from statistics import median_low
 
 from hmg.cleaning import hints
 from hmg.cleaning.profiles import TIME_KINDS, Column
@@ -21,15 +22,16 @@ _CODE = r"(?=.*\d)[\w:/.=-]{4,100}"
 _PLATFORM = r"(?i)twitter|x|facebook|instagram|youtube|tiktok|reddit|telegram|web|news|blogs?|e-?mail|sms"
 
 
-def text_hint(column: Column) -> int:
+def text_hint(column: Column) -> float:
     """2 for a name like `review_body`, 1 for one like `summary`, else 0; -1 if it rules the column out."""
     words, last = column.words, " ".join(column.words.split()[-1:])
-    if hints.NOT_TEXT.fullmatch(last) or (hints.ACCOUNT.search(words) and not hints.TEXT.search(last)):
+    is_owners = (hints.ACCOUNT.search(words) or hints.CHANNEL.search(words)) and not hints.TEXT.search(last)
+    if is_owners or hints.NOT_TEXT.fullmatch(last) or hints.OF_PICTURE.search(words):
         return -1
-    hint = 2 if hints.TEXT.search(column.last_words) else 1 if hints.TITLE.search(words) else 0
-    hint = hint or int(bool(hints.TEXT.search(words)))
-    is_second_hand = hints.OTHER_POST.search(words) or hints.REWORKED.search(words) or "0" in column.keys
-    return max(hint - bool(is_second_hand), 0)
+    hint: float = 2 if hints.TEXT.search(column.last_words) else 1.25 if last in ("title", "headline") else 0
+    hint = hint or int(bool(hints.TITLE.search(words) or hints.TEXT.search(words)))
+    is_second_hand = hints.OTHER_POST.search(words) or hints.REWORKED.search(words) or column.is_in_list
+    return max(hint - 1.5 * bool(is_second_hand), 0)
 
 
 def as_text(column: Column) -> Rank:
@@ -87,7 +89,7 @@ def as_author(column: Column, *, unnamed: bool) -> Rank:
         return None
     is_constant = len(column.distinct) == 1 < column.filled
     if (is_constant and hint not in (_NAME, _NUMBER)) or (
-        hint == _BARE_NAME and column.share("number") > 0.5
+        hint == _BARE_NAME and column.share("number") >= 0.5
     ):
         return None
     is_sparse = column.filled < 0.5 * len(column.cells)
@@ -112,7 +114,7 @@ def _author_hint(column: Column) -> float:
         is_page_number = rest == "page" and column.share("number") > 0.5
         return 0 if is_page_number else _NUMBER if is_id else _NAME
     if owner:
-        return 0 if re.search("group|subreddit", rest) else _CHANNEL_NUMBER if is_id else _CHANNEL
+        return 0 if re.search("group|community|subreddit", rest) else _CHANNEL_NUMBER if is_id else _CHANNEL
     return _BARE_NAME if hints.NAME.search(rest) and not hints.TITLE.search(rest) else 0
 
 
@@ -141,15 +143,15 @@ def as_id(column: Column, text: Column | None, *, unnamed: bool) -> Rank:
     if any(pattern.search(words) for pattern in (hints.ACCOUNT, hints.CHANNEL, hints.OTHER_POST)):
         return None
     is_named = hints.ID.search(column.last_words)
-    if not (is_named or unnamed) or column.filled < 0.9 * len(column.cells) or not is_own(column, text):
+    if not (is_named or unnamed) or column.filled < 0.7 * len(column.cells) or not is_own(column, text):
         return None
-    if column.share("word", "number", "epoch", *(["link"] if is_named else [])) < 0.9:
+    if column.share("word", "number", "epoch", *(["link"] if is_named else [])) < 0.7:
         return None
     rest = hints.FILLER.sub("", hints.POST.sub("", hints.ID.sub("", column.last_words))).strip()
     if is_named and not rest:
         shared = set(words.split()) & set(text.words.split() if text else ())
         return (2, len(shared), -column.name.count("."), column.words.endswith("id"))
-    is_code = column.share_like(_CODE) > 0.9 and column.share_like(r"-?\d*\.\d+") < 0.5
-    lengths = [len(each) for each in column.distinct]
-    is_even = max(lengths) - min(lengths) <= max(lengths) // 4
-    return (0, bool(is_named), max(lengths)) if unnamed and is_code and is_even else None
+    length = median_low(map(len, column.distinct))
+    is_even = column.share_like(rf".{{{length - length // 4},{length + length // 4}}}") >= 0.7
+    is_code = column.share_like(_CODE) >= 0.7 and column.share_like(r"-?\d*\.\d+") < 0.5
+    return (0, bool(is_named), length) if unnamed and is_code and is_even else None

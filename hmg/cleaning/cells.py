@@ -46,6 +46,11 @@ def exact_strings(values: pd.Series, source: str) -> tuple[pd.Series, pd.Series]
     return text.mask(rounded | (text == "")), rounded
 
 
+def narrow(text: pd.Series) -> pd.Series:
+    """With plain digits, signs and spaces in place of full-width and no-break ones."""
+    return text if text.str.isascii().all() else text.str.normalize("NFKC")
+
+
 def unguarded(text: pd.Series) -> pd.Series:
     """Values without the quotes, or the `="..."` or `'`, that keep a spreadsheet from changing them."""
     if not text.str.match("[=\"']").any():
@@ -104,7 +109,7 @@ def as_degrees(values: pd.Series, limit: int, source: str) -> pd.Series:
         degrees = values.astype("float64")
     else:
         text = as_text(plain_values(values, source), source)
-        text = text.str.strip().str.replace(",", ".").str.replace("\u2212", "-")
+        text = narrow(text).str.strip().str.replace(",", ".").str.replace("\u2212", "-")
         text = text.mask(text.str.lower().isin(MISSING_MARKS))
         is_number = text.str.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
         drop_values(text.notna() & ~is_number, values, "is not a number. Use degrees, like -12.5.", source)
@@ -120,7 +125,7 @@ def as_counts(values: pd.Series) -> pd.Series:
         counts = values.astype("float64")
     else:
         codes, distinct = values.astype("str").factorize(use_na_sentinel=False)
-        text = pd.Series(distinct).str.strip().str.lower()
+        text = narrow(pd.Series(distinct)).str.strip().str.lower()
         text = text.mask(
             text.str.fullmatch(r"[0-9]{1,3}([,. ][0-9]{3})+"), text.str.replace("[,. ]", "", regex=True)
         )

@@ -12,10 +12,10 @@ from hmg.cleaning import candidates, hints
 from hmg.cleaning.columns import COLUMNS, KEYS, header_key, refuse_twins
 from hmg.cleaning.profiles import TIME_KINDS, Column, columns_of
 from hmg.cleaning.split_times import joined_time, time_parts
+from hmg.cleaning.times import times_or_blanks
 from hmg.errors import InputError, quoted
 
 _FOUND = ("text", "created_at", "author", "id")  # By content too, and in this order.
-_STAND_INS = ("title", "headline", "caption", "selftext", "linktext", "imagetext", "description")
 
 
 @dataclass
@@ -171,16 +171,23 @@ class _Finder:
             return None
         (most, best), *others = ranked
         for mass, other in others:
-            if mass > 0.75 * most and _mostly_differ(best, other):
+            if (
+                mass > 0.75 * most
+                and candidates.text_hint(other) == candidates.text_hint(best)
+                and _mostly_differ(best, other)
+            ):
                 self.ties.setdefault("text", other)
         return best
 
     def stand_ins(self, text: Column) -> list[Column]:
         """A shared link or a headline has its words in another column."""
-        if text.key == "text":
+        if text.key == "text" or hints.COMMENT.search(text.words):
             return []
         return [
-            each for key in _STAND_INS for each in self.free if each.key == key and each.share("prose") > 0.5
+            each
+            for _, each in self._ranked(candidates.as_text)
+            if candidates.text_hint(each) >= 1 and not hints.COMMENT.search(each.words)
+            if each.share("prose") > 0.5 and len(each.distinct) > 0.5 * each.filled
         ]
 
     def created_at(self) -> Column | None:
@@ -193,7 +200,7 @@ class _Finder:
             return named
         (best_rank, best), *others = ranked
         for rank, other in others:
-            if rank[:-1] == best_rank[:-1] and rank[-1] > 0.9 * best_rank[-1] and _mostly_differ(best, other):
+            if rank[:-1] == best_rank[:-1] and rank[-1] > 0.9 * best_rank[-1] and _times_differ(best, other):
                 self.ties.setdefault("created_at", other)
         return best
 
@@ -215,7 +222,9 @@ class _Finder:
         if named or is_comment:
             # The id of the video or article that comments are under is unique too, if each has only one.
             ranked = [each for each in ranked if not re.search("post|video|article", each.last_words)]
-        return ranked[0] if ranked else None if is_parents and not candidates.is_own(named, text) else named
+        if ranked:
+            return ranked[0]
+        return None if named and is_parents and not candidates.is_own(named, text) else named
 
 
 def _is_inner(column: Column, key: str) -> bool:
@@ -224,7 +233,7 @@ def _is_inner(column: Column, key: str) -> bool:
         return False
     words = hints.words_of(outer)
     is_own = not any(pattern.search(words) for pattern in (hints.ACCOUNT, hints.OTHER_POST))
-    return is_own and "0" not in column.keys and (key != "url" or "." not in outer)
+    return is_own and not column.is_in_list and (key != "url" or "." not in outer)
 
 
 def _outdoes(other: Column, named: Column) -> bool:
@@ -237,7 +246,7 @@ def _outdoes(other: Column, named: Column) -> bool:
     if named.key == "text":
         return not named.filled
     if named.share("prose", "word") < 0.5:
-        return hint > 0 or bool(named.filled)
+        return True
     repeats = named.filled / len(named.distinct)
     return more >= 2 and (
         named.share("prose") < 0.2 or (hint == 2 and repeats >= 2) or (hint > 0 and repeats >= 10)
@@ -251,6 +260,14 @@ def _is_finer(other: Column, named: Column) -> bool:
         return bool(is_posted) and other.share("date") < 0.5 and not hints.LATER.search(other.words)
     is_variant = other.words.startswith(f"{named.words} ") and other.share("zoned", "epoch") > 0.5
     return is_variant and named.share("clock") > 0.5
+
+
+def _times_differ(one: Column, other: Column) -> bool:
+    first, second = (
+        times_or_blanks(pd.Series(each.texts[:20]), timezone="UTC", date_order="day-first")
+        for each in (one, other)
+    )
+    return not ((first - second).abs() < pd.Timedelta(minutes=1)).any() and _mostly_differ(one, other)
 
 
 def _mostly_differ(one: Column, other: Column) -> bool:

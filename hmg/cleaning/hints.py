@@ -25,12 +25,12 @@ WRAPPERS = frozenset(
 )
 REPLIES = frozenset(["replies", "comments", "children", "answers", "parent"])
 _ACCOUNT = (
-    "user author account owner sender from creator poster commenter profile page member actor by who writer "
+    "user authors? account owner sender from creator poster commenter profile page member actor by who writer "
     "publisher outlet auteur utilisateur autor autore usuario usuário utente nutzer benutzer verfasser "
     "автор пользователь"
 )
 ACCOUNT = _any(_ACCOUNT, "用户 作者 博主 发布者 ユーザー 投稿者 작성자")
-CHANNEL = _any("channel chat peer group subreddit", "频道")
+CHANNEL = _any("channel chat peer group community subreddit", "频道")
 OTHER_POST = _any(
     "parent quoted quote retweeted retweet rt reposted referenced forwarded fwd mentions? mentioned tagged "
     "recipient receiver to target music thumbnails? attachments? embeds? card media reactions? sponsor"
@@ -41,7 +41,7 @@ NAME = _any(
     "昵称 名",
 )
 HANDLE = _any("username screenname screen nickname nick handle login acct ownername authorname", "昵称")
-ID = _any("id ids pk uid did guid uuid uri key cid mid identifier", "编号 id$")
+ID = _any("id ids pk uid did guid uuid oid uri key cid mid identifier", "编号 id$")
 # May stand beside the words for an account and its name without changing what is meant.
 FILLER = _any(
     "display full short unique screen public attributes meta info details str value legacy core results? 0 "
@@ -61,9 +61,12 @@ TEXT = _any(
     "comentario comentário kommentar текст сообщение",
     "text$ 内容 正文 文本 评论 本文 내용",
 )
-TITLE = _any("title headline description summary snippet subject titre título titel заголовок", "标题")
-NOT_TEXT = _any("id url link type count lang language format name source query keywords? location bio agent")
-REWORKED = _any("html rendered display tokens? alt ocr", "translat clean lemma process stem")
+TITLE = _any(
+    "title headline description summary snippet excerpt sentence subject titre título titel заголовок", "标题"
+)
+NOT_TEXT = _any("id url link type count lang language format source query keywords? location bio agent")
+OF_PICTURE = _any("alt accessibility")
+REWORKED = _any("html rendered display tokens? ocr", "translat clean lemma process stem")
 POSTED = _any("sent taken written pub", "creat publi posted 发布 投稿")
 TIME = _any("at on ts when day fecha hora datum zeit data дата время", "date time stamp 时间 日期 日時 날짜")
 LATER = _any("seen indexed added", "updat modif")  # Later than the post, but perhaps its only time.

@@ -63,6 +63,10 @@ class Column:
             del parts[0]
         return header_key(".".join(parts))
 
+    @property
+    def is_in_list(self) -> bool:
+        return ".0." in self.name
+
     @cached_property
     def words(self) -> str:
         return hints.words_of(self.name)

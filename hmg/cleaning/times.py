@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hmg.cleaning.cells import unguarded
+from hmg.cleaning.cells import narrow, unguarded
 from hmg.cleaning.row_errors import MISSING_MARKS, RowError, refuse_rows
 from hmg.cleaning.zones import OFFSET, get_timezone, meanings
 from hmg.errors import InputError, quoted
@@ -122,11 +122,11 @@ def parse_times(
     if values.dtype == object:
         refuse_rows([isinstance(value, dict | list) for value in values], values, _NO_TIME, source)
     try:
-        text = unguarded(values.dropna().astype("str").str.strip()).str.lower()
+        text = unguarded(narrow(values.dropna().astype("str")).str.strip()).str.lower()
     except UnicodeError:
         raise InputError(f"The column {values.name} of {source} holds bytes that are not text.") from None
-    text, spaces = text[~text.isin(MISSING_MARKS)], "[ \u00a0\u202f]{2,}|[\u00a0\u202f]"
-    text = text.str.replace(spaces, " ", regex=True) if text.str.contains(spaces).any() else text
+    text = text[~text.isin(MISSING_MARKS)]
+    text = text.str.replace(" +", " ", regex=True) if text.str.contains("  ", regex=False).any() else text
     times = pd.Series(pd.NaT, index=values.index, dtype=TIME_DTYPE, name=values.name)
     is_epoch = text.str.fullmatch(_EPOCH) & ~text.str.fullmatch(_STAMP)
     if is_epoch.any():

@@ -84,9 +84,15 @@ def _inside(record: Record, under: str) -> Iterator[Item]:
     elif wrapped and (len(record) == 1 or "source_platform" in record):  # The second is Zeeschuimer's.
         yield from unwrap(parts[wrapped[0]], under)
     else:
-        lists = list(_lists(parts))
-        main_lists = [each for each in lists if each[0] in hints.WRAPPERS - hints.REPLIES]
-        if not main_lists and (_is_post(record) or not lists):
+        lists, is_post = list(_lists(parts)), _is_post(record)
+        # An envelope may have a title and a time too. But then the posts in it have theirs.
+        main_lists = [
+            (key, items)
+            for key, items in lists
+            if key in hints.WRAPPERS - hints.REPLIES
+            and (not is_post or any(_is_post(item) for item in items if isinstance(item, dict)))
+        ]
+        if not main_lists and (is_post or not lists):
             yield Item(record, None, under)
             yield from _replies(record)
         else:
@@ -111,7 +117,8 @@ def _lists(record: Record) -> Iterator[tuple[str, list[Any]]]:
             continue
         items = _rows(value) if isinstance(value, dict) else value
         if items is None:
-            yield from _lists(value)
+            is_replies = re.search("(?i)comment|repl", key)
+            yield from (("comments" if is_replies else inner, items) for inner, items in _lists(dict(value)))
         elif any(
             _is_post(item, timed=False) or any(_lists(item)) for item in items if isinstance(item, dict)
         ):
@@ -122,7 +129,7 @@ def _is_post(record: Record, *, timed: bool = True) -> bool:
     """Whether the record has words of its own, outside its lists, and if it must be `timed`, a time."""
     has_words, has_time = False, not timed
     for keys, value in leaves(record):
-        if "0" in keys or isinstance(value, list):
+        if isinstance(value, list) or ("0" in keys and "caption" not in keys[0]):
             continue
         words = hints.words_of(keys[-1])
         if not has_words:
@@ -130,8 +137,8 @@ def _is_post(record: Record, *, timed: bool = True) -> bool:
             has_words = bool(is_named) or (isinstance(value, str) and kind_of_value(value) == "prose")
         if not has_time and not hints.NOT_POSTED.search(words):
             kind = kind_of_value(str(value))
-            is_named = hints.TIME.search(words) or hints.POSTED.search(words)
-            has_time = kind in TIME_KINDS and (kind != "epoch" or bool(is_named))
+            is_time = hints.TIME.search(words) or hints.POSTED.search(words)
+            has_time = kind in TIME_KINDS and (kind != "epoch" or bool(is_time))
         if has_words and has_time:
             return True
     return False

@@ -85,7 +85,7 @@ def document_values(pieces: Iterator[str], account: ReadLog) -> Iterator[tuple[i
 
 
 def _chunks(pieces: Iterator[str]) -> Iterator[bytes]:
-    """Strict JSON in UTF-8, cut after commas, so that no escape or number is cut."""
+    """Strict JSON in UTF-8, cut before commas, so that no escape or number is cut."""
     held: list[str] = []
     size = 0
     for piece in pieces:
@@ -95,12 +95,12 @@ def _chunks(pieces: Iterator[str]) -> Iterator[bytes]:
             raise _TooLong
         if size >= _CHUNK and "," in piece:
             text, at = "".join(held), 0
-            while end := text.find(",", at + _CHUNK) + 1 or text.rfind(",", at) + 1:
+            while (end := text.find(",", at + _CHUNK)) > 0 or (end := text.rfind(",", at + 1)) > 0:
                 yield _strict(text[at:end])
                 at = end
             held, size = [text[at:]], size - at
     if size:
-        yield _strict("".join(held))
+        yield _strict(re.sub(r",\s*\]\s*\Z", "]", "".join(held)))  # Scripts put a comma after every item.
 
 
 def _strict(text: str) -> bytes:

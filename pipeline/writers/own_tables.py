@@ -17,7 +17,7 @@ _SAFE_NUMBER = (
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
-    """An apostrophe stands before whatever a spreadsheet would run as a formula, or take for a long number."""
+    """An apostrophe precedes whatever a spreadsheet would run as a formula, or round as a number."""
 
     def cells(values: pd.Series) -> pd.Series:
         texts = _texts(values)

@@ -1,6 +1,6 @@
 """Recognise a platform's record by its shape, and map it onto a post."""
 
-from hmg.pipeline.readers.platforms import bluesky, chats, mastodon, reddit, twitter, twitter_tools
+from hmg.pipeline.readers.platforms import archives, bluesky, chats, mastodon, reddit, twitter, twitter_tools
 from hmg.pipeline.readers.platforms.post import Record, Shape
 
 SHAPES = (
@@ -17,14 +17,15 @@ SHAPES = (
     Shape("Twitter", twitter_tools.is_other, twitter_tools.from_other),
     Shape("Mastodon", mastodon.is_deletion, mastodon.from_deletion),
     Shape("Telegram", chats.is_telethon, chats.from_telethon),
+    Shape("ActivityPub", archives.is_activity, archives.from_activity),
 )
 # Each gives the items of a page with their shapes, if the record is its kind of page.
-PAGES = (twitter.page, mastodon.page, chats.telegram_page, chats.discord_page)
+PAGES = (twitter.page, mastodon.page, chats.telegram_page, chats.discord_page, archives.conversation_page)
 # Every shape and page has one of these keys, so that most other records need one test only.
 TELLTALES = twitter_tools.OTHER_KEYS | {
     *("user", "id_str", "author_id", "conversation_id", "edit_history_tweet_ids", "edit_history_post_ids"),
     *("mentioned_names", "rest_id", "includes", "did", "uri", "payload", "account", "created_utc", "_"),
-    "messages",
+    *("messages", "actor"),
 }
 
 

@@ -74,7 +74,7 @@ def from_twarc_row(row: Record) -> Post:
         "repost_of": row.get("retweeted_username"),
         "reposted_id": row.get("referenced_tweets.retweeted.id"),
     }
-    post.update({field: row.get(name) for field, name in _TWARC.items()})  # type: ignore[typeddict-item]
+    post.update({field: row.get(name) for field, name in _TWARC.items()})
     return post | {"hmg_state": PRIVATE} if str(row.get("author.protected")).lower() == "true" else post
 
 
