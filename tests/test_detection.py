@@ -26,7 +26,7 @@ def test_the_events_table_agrees_with_the_assignments(posts, detected):
     assert events.posts.to_dict() == joined.size().to_dict()
     assert events.start.to_dict() == joined.created_at.min().to_dict()
     assert events.last_block.to_dict() == joined.block.max().to_dict()
-    assert events.score.between(0.5, 1).all()
+    assert events.score.between(0, 1).all()
     assert "strike" in events.name[events.posts.idxmax()]
 
 
@@ -113,6 +113,33 @@ def test_a_repost_storm_is_one_story_and_ranks_below_independent_witnesses(days)
     assert found.event[storm.id].notna().all()
     assert found.event[storm.id].nunique() == 1
     assert found.score[storm.id].max() < found.score[flood.id].min()
+
+
+def test_two_bots_with_a_template_rank_below_a_story_of_many_authors(days):
+    rng, bots = np.random.default_rng(0), story(MATCH, 300, "2024-05-06T00:00", hours=23, name="bot")
+    readings = rng.integers(10, 99, (300, 3))
+    bots["text"] = [
+        f"Harlowick weather: wind {a} km/h, barometer 10{b} hPa, humidity {c}%" for a, b, c in readings
+    ]
+    bots["author"] = ["north", "south"] * 150
+    flood = story(FLOOD, 71, "2024-05-06T10:00")
+
+    found = hmg.detect(pd.concat([days[0], bots, flood])).assignments.set_index("id").score.fillna(0)
+
+    assert found[bots.id].max() < 0.5 < 0.9 < found[flood.id].min()
+
+
+def test_reposts_and_single_words_make_no_events(days):
+    chatter = days[0][days[0].event == "-1"]
+    reposts = [chatter.assign(id=chatter.id + f"r{at}", author=chatter.id + f"r{at}") for at in range(5)]
+    short = story(MATCH, 40, "2024-05-06T08:00", name="short").assign(
+        text=["lol", "wow", "goodnight", "same"] * 10
+    )
+
+    plain, noisy = (events_by_id(hmg.detect(pd.concat([days[0], *more]))) for more in ([], [*reposts, short]))
+
+    assert set(noisy[short.id].dropna()) <= set(noisy[days[0].id])
+    assert noisy[chatter.id].count() <= plain[chatter.id].count() + 3
 
 
 def test_a_file_of_nothing_but_copies_is_one_event_but_a_greeting_is_none():

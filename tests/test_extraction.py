@@ -150,6 +150,13 @@ def test_stop_words_are_those_that_spacy_loads(lang):
     assert stop_words(lang) == {word.replace("’", "'") for word in loaded}
 
 
+def test_a_link_without_a_scheme_gives_no_words():
+    assert list(extracted(["ferry strike vellpost.example/politics/harbo..."]).words[0]) == [
+        "ferry",
+        "strike",
+    ]
+
+
 def test_a_contraction_leaves_no_fragments():
     assert list(extracted(["the ferry is gonna sail"]).words[0]) == ["ferry", "going", "sail"]
 

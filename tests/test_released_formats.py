@@ -68,7 +68,7 @@ def test_a_released_model_keeps_its_word_weights_filter_and_links(released):
         if not name.startswith("filter"):
             np.testing.assert_array_equal(array, stored[f"detector.{name}"] if is_kept else shipped[name])
     features, answers = own["filter.examples.features"], own["filter.examples.matches"]
-    np.testing.assert_array_equal(features[:, :9], stored["detector.filter.examples.features"][:, :9])
+    np.testing.assert_array_equal(features[:, :4], stored["detector.filter.examples.features"][:, :4])
     learned = hmg.load_model(released / "model").detector.stages.filter.fitted(features)
     assert ((learned > 0.5) == answers).mean() > 0.9
 

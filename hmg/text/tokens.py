@@ -17,7 +17,7 @@ from hmg.text.segmenting import UNSPACED, segment
 
 MAX_WORD_CHARS = 200  # spaCy takes quadratic time on longer runs without a space, which are no words.
 
-_LINK = r"(?i)(https?://|\bwww\.|\bpic\.twitter\.com/)[!-~]*"
+_LINK = r"(?i)(https?://|\bwww\.|\b([a-z0-9-]+\.)+[a-z]{2,}/)[!-~]*"
 _MARKUP = r"</?(a|b|br|div|em|i|img|p|span|strong|u)( [^<>]*)?/?>"
 _MARKDOWN_LINK = r"\[([^\[\]]*)\]\([a-z]+:[^\s()]*(?:\([^\s()]*\)[^\s()]*)?\)"
 _EMPHASIS = r"\*\*|~~|`"

@@ -1,7 +1,7 @@
 """Other collections that a labelled block could have been, so that few blocks teach many situations."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ SAMPLE_POSTS = 1500
 MAX_SAMPLES = 42  # Of one stream.
 SMALL_EVENT_POSTS = 3
 MIXED_CHANCE = 0.4
+NOISE_CHANCE, NOISE_WORDS = 0.2, (2, 6)
 CELEBRITY_SHARE = 0.3
 BARE_CHANCE = 0.65
 Labelled = tuple[pd.DataFrame, np.ndarray]
@@ -32,6 +33,7 @@ class AugmentedBlock:
     block: BlockTerms
     labels: np.ndarray  # Of the distinct posts.
     is_whole: bool
+    has_noise: bool = False
 
 
 def augment(
@@ -42,6 +44,7 @@ def augment(
     The samples have fewer or smaller events, and other amounts of chatter. In turn they also have a name
     that several events share, fewer columns, longer posts or other times. Most have no history. Some are
     mixed with a sample of one of the `others`, so that small and large events meet in one block.
+    Some get chatter of random words.
     """
     history, sizes = [memory.counts for memory in stream.past], _labelled_posts(stream)
     if not sizes.any():
@@ -55,8 +58,12 @@ def augment(
             part = (_with_celebrity, _bare, _wordy, _retimed, _retimed)[turn % 5](part, truth, rng)
             if others and rng.random() < MIXED_CHANCE:
                 part, truth = _mixed(part, truth, others, rng)
-            if (truth != UNKNOWN).any():
-                yield _augmented(part, truth, history if turn % 3 == 0 else [], config, is_whole=False)
+            if (truth == UNKNOWN).all():
+                continue
+            if has_noise := rng.random() < NOISE_CHANCE:
+                part, truth = _with_noise(part, truth, rng)
+            sample = _augmented(part, truth, history if turn % 3 == 0 else [], config, is_whole=False)
+            yield replace(sample, has_noise=has_noise)
         # Labelled posts come first where there is not room for all.
         rows = np.sort(np.argsort(rng.random(len(posts)) - (labels != UNKNOWN))[:MAX_POSTS])
         whole = _augmented(
@@ -124,6 +131,29 @@ def _mixed(
     )
     known = np.where(known >= 0, known + labels.max() + 3, known)
     return pd.concat([posts, guests], ignore_index=True)[posts.columns], np.append(labels, known)
+
+
+def _with_noise(posts: pd.DataFrame, labels: np.ndarray, rng: np.random.Generator) -> Labelled:
+    """Add chatter of random words. It has so few that it forms groups by chance, as in a huge block."""
+    count = round(len(posts) * rng.uniform(0.15, 0.6)) + 10
+    noise, nothing = (
+        posts.sample(count, replace=True, random_state=rng),
+        gather(np.zeros(0, int), pa.array([], pa.string()), count),
+    )
+    rows = np.repeat(np.arange(count), rng.integers(*NOISE_WORDS, size=count))
+    chances = 1 / (np.arange(round(count * np.exp(rng.uniform(0, 2)))) + 10)
+    words = [
+        f"{number:x}"[::-1] + "'"
+        for number in rng.choice(len(chances), len(rows), p=chances / chances.sum()) + 4096
+    ]
+    noise = noise.assign(
+        words=gather(rows, pa.array(words), count),
+        author=[f"noise'{at}" for at in range(count)],
+        **dict.fromkeys(("entities", "hashtags", "mentions"), nothing),
+    )
+    return pd.concat([posts, noise.astype(posts.dtypes)], ignore_index=True), np.append(
+        labels, np.full(count, CHATTER)
+    )
 
 
 def _retimed(posts: pd.DataFrame, labels: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:

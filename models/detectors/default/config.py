@@ -51,7 +51,7 @@ class StraysConfig:
     posts: int = 4  # A group of up to this many distinct posts can move to a larger one.
     score: float = 0.8  # That the larger one needs.
     cosine: float = 0.3  # That their centroids need.
-    share: float = 0.85  # They also need this share of the cosine of the larger one's own posts with it.
+    share: float = 0.9  # They also need this share of the cosine of the larger one's own posts with it.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +79,7 @@ class SemanticConfig:
     stem_weight: float = 0.3
     same_language: float = 0.3
     join: float = 0.6  # The likeness that two groups of a block need.
-    link: float = 0.6  # That which a group needs with a story.
+    link: float = 0.65  # That which a group needs with a story.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,10 +119,11 @@ class DetectorConfig:
     link_features: tuple[str, ...] = LINK_FEATURES
     event_features: tuple[str, ...] = EVENT_FEATURES
     use_encoder: bool = True  # Without it, the posts' own text features stand in for its output.
-    # A wrong join costs less in a large event, since its developments tell the sides apart again. The odds
-    # that a join needs start to fall at `large_join_posts`, and are `large_join_odds` at twice that.
+    # The odds that a join needs, up to `large_join_posts` and from twice that. A wrong join costs less in a
+    # large event, since its developments tell the sides apart again.
+    small_join_odds: float = 1.2
+    large_join_odds: float = 0.25
     large_join_posts: int = 30
-    large_join_odds: float = 0.43
     tight_cut: float = 0.25  # A post that has joined hardly any other at this height of the tree is loose.
     variants: int = 6  # Altered samples of each labelled block.
 

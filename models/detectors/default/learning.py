@@ -26,6 +26,7 @@ LATER_RATE = 0.05
 ENCODER_GRAPHS, LATER_ENCODER_GRAPHS = 48, 3
 WEIGHT_BLOCKS, LATER_WEIGHT_BLOCKS = 300, 16
 SINGLE_WEIGHT = 0.05
+CHATTER_COST, NOISE_COST = 2, 6  # Of listing a group of either, against that of missing an event.
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,12 +126,19 @@ def learn_cut(
     stages.cutter.partial_fit(_balanced(streams, samples, joins), rng)
 
 
-def _half_noisy(parts: Sequence[Examples]) -> list[Examples]:
-    """Give half of the weight to the samples with chatter, since few corpora have any."""
-    noisy = np.array([not part.matches.all() for part in parts], int)
+def _wary(samples: Sequence[Sample], parts: Sequence[Examples]) -> list[Examples]:
+    """Few corpora have chatter, so samples with real chatter get half of the weight, and it counts more."""
+    made_up = np.array([sample.augmented.has_noise for sample in samples], int)
+    noisy = np.array([not part.matches.all() for part in parts]) * (1 - made_up)
     totals = np.bincount(noisy, [part.weights.sum() for part in parts], 2)
-    factors = totals.sum() / 2 / totals.clip(min=1e-9)
-    return [replace(part, weights=part.weights * each) for part, each in zip(parts, factors[noisy].tolist())]
+    factors, costs = (
+        (totals.sum() / 2 / totals.clip(min=1e-9))[noisy],
+        np.array([CHATTER_COST, NOISE_COST])[made_up],
+    )
+    return [
+        replace(part, weights=(part.weights * factor * np.where(part.matches, 1, cost)).astype(np.float32))
+        for part, factor, cost in zip(parts, factors, costs)
+    ]
 
 
 def _grouped(stages: Stages, sample: Sample, found: BlockTree) -> tuple[Grouping, np.ndarray]:
@@ -159,7 +167,7 @@ def learn_filter(
         is_pure = np.bincount(members, own == labels[members]) > np.bincount(members, own != UNKNOWN) / 2
         real.append(group_examples(grouping.features, labels >= 0, weights * (labels != UNKNOWN)))
         pure.append(group_examples(grouping.features, is_pure, weights * (labels >= 0)))
-    stages.filter.partial_fit(_half_noisy(_balanced(streams, samples, real)), rng)
+    stages.filter.partial_fit(_wary(samples, _balanced(streams, samples, real)), rng)
     stages.purity.partial_fit(_balanced(streams, samples, pure), rng)
 
 

@@ -15,7 +15,9 @@ from hmg.terms import hash_strings
 
 @dataclass(frozen=True)
 class AuthorSupport:
-    accounts: np.ndarray  # By the inverse Simpson index: one that writes nine posts in ten makes 1.2.
+    # By the inverse Simpson index: one that writes nine posts in ten makes 1.2. It is 0 if no post has two
+    # words, leaving out numbers and background, as with the readings of a weather bot.
+    accounts: np.ndarray
     voices: np.ndarray  # Distinct texts. A short one counts less, and so do an account's later ones.
     leader: np.ndarray  # The hash of the account that wrote most of it, or 0 if that is unknown.
     storm: np.ndarray  # Whether it is mostly copies of a text with a name, by unusually many accounts.
@@ -27,7 +29,8 @@ def author_support(
     """A post with no author is its own account, as is a photo: most events have one photographer."""
     account, names = pd.factorize(text_accounts(posts))
     account = np.where(account < 0, np.arange(len(posts)) + account.max() + 1, account)
-    length = (block.posts.words.list.len().to_numpy() / rules.news_words + is_photo(block.posts)).clip(max=1)
+    words = block.terms["word"].matrix.sign() @ ~block.spellings.str.isdigit().to_numpy()
+    length = (words / rules.news_words + is_photo(block.posts)).clip(max=1)
     said = pd.DataFrame({"row": block.original, "account": account}).drop_duplicates()
     said = said[(length == 1)[said.row] | ~said.row.duplicated()]  # Copies of a greeting count once.
     said["group"] = members[said.row]
@@ -42,4 +45,5 @@ def author_support(
 
     leading = commonest(said.group.to_numpy(), said.account.to_numpy(), len(storm)).clip(max=len(names))
     leader = np.append(hash_strings(pa.array(names.to_numpy(), pa.string())), np.uint64(0))[leading]
-    return AuthorSupport(effective, voices.clip(min=1 / rules.news_words), leader, storm)
+    has_news = np.bincount(members, (words > 1) | (length == 1)) > 0
+    return AuthorSupport(effective * has_news, voices.clip(min=1 / rules.news_words), leader, storm)
