@@ -63,14 +63,18 @@ class EventDetector(ClusterMixin, BaseEstimator):
     def predict(self, X: Any, **options: Any) -> np.ndarray:
         """The number of the known event that each post belongs to, or -1. The run does not change.
 
-        This is what `partial_fit` would answer, with -1 for the events that it would open. So the posts of
-        one call are judged together.
+        This is what `partial_fit` would answer, with -1 for the events that it would open, so the posts of
+        one call are judged together. Bare texts are judged among the posts of the newest block.
         """
-        run = self.run_
+        run, posts = self.run_, _posts(X)
         trial = _Folder(run)
-        found = detect(_posts(X), trial.path, **self.get_params(deep=False), **options)
+        if not isinstance(X, pd.DataFrame):  # In a block of its own, a lone text would be chatter.
+            posts = posts.assign(block=(run.manifest.regular() or run.manifest.blocks)[-1].key)
+            with writing(trial.path, "run") as writer:
+                writer.commit(writer.manifest | {"keyed_by": "column"}, version=writer.manifest["format"])
+        found = detect(posts, trial.path, **self.get_params(deep=False), **options)
         numbers = event_numbers(found.assignments.event)
-        return np.where(numbers < run.store.manifest["next_event"], numbers, -1)
+        return np.where(numbers < run.manifest.next_event, numbers, -1)
 
     def _keep(self, folder: "_Folder", result: Detection) -> None:
         self._folder: _Folder = folder

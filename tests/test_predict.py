@@ -32,6 +32,12 @@ def test_predict_gives_known_events_only_and_changes_nothing():
     assert files(detector.run_) == before and 0 < flood != match > 0
 
 
+def test_a_lone_text_joins_its_event_among_untimed_posts():
+    detector = hmg.EventDetector().fit(day(6, FLOOD, MATCH).text)
+
+    assert detector.predict(["late goal by the Quenby striker"]).tolist() == [detector.labels_[-1]] != [-1]
+
+
 def test_a_grid_search_scores_held_out_posts():
     posts = day(6, FLOOD, MATCH, COMET)
     split = ShuffleSplit(1, test_size=0.3, random_state=0)
