@@ -74,6 +74,11 @@ def as_text(values: pd.Series, source: str) -> pd.Series:
             nested = [isinstance(value, _NESTED) for value in values]
             problem = f"is nested data. Name the part to use, like --column {values.name}=COLUMN.KEY."
             refuse_rows(nested, values, problem, source)
+    return spelled(values)
+
+
+def spelled(values: pd.Series) -> pd.Series:
+    """Any values as strings."""
     try:
         return values.astype("str")
     except UnicodeError:  # Platforms that cut a text short can leave half an emoji.
@@ -124,7 +129,7 @@ def as_counts(values: pd.Series) -> pd.Series:
     if values.dtype.kind in "iuf":
         counts = values.astype("float64")
     else:
-        codes, distinct = values.astype("str").factorize(use_na_sentinel=False)
+        codes, distinct = spelled(values).factorize(use_na_sentinel=False)
         text = narrow(pd.Series(distinct)).str.strip().str.lower()
         text = text.mask(
             text.str.fullmatch(r"[0-9]{1,3}([,. ][0-9]{3})+"), text.str.replace("[,. ]", "", regex=True)

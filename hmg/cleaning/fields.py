@@ -79,7 +79,7 @@ def find_fields(frame: pd.DataFrame, source: str, asked: Mapping[str, str] | Non
 def weigh_fields(frame: pd.DataFrame, asked: Mapping[str, str]) -> Fields:
     """As `find_fields`, but nothing is refused."""
     finder = _Finder(columns_of(frame), list(map(str, frame.columns)))
-    settled = {field for field, name in asked.items() if finder.take_asked(field, name)}
+    settled = finder.asked = {field for field, name in asked.items() if finder.take_asked(field, name)}
     for field in COLUMNS:
         if field not in settled and field not in (*_FOUND, "channel"):
             finder.take(field, finder.by_name(field))
@@ -110,6 +110,7 @@ class _Finder:
         self.columns, self.free, self.names = columns, list(columns), names
         self.chosen: dict[str, list[Column]] = {}
         self.ties: dict[str, Column] = {}
+        self.asked: set[str] = set()
 
     def take(self, field: str, column: Column | None) -> None:
         if column:
@@ -217,7 +218,9 @@ class _Finder:
         is_parents = bool(named and is_comment and named.key in ("postid", "photoid", "documentid"))
         if named and not is_parents and candidates.is_own(named, text):
             return named
-        unnamed = self._unnamed and not named
+        # Runs that were started with --column text=NAME hold derived ids, and must go on getting them.
+        is_asked = "text" in self.asked and not (text and text.name.isdecimal())
+        unnamed = self._unnamed and not named and not is_asked
         ranked = [each for _, each in self._ranked(partial(candidates.as_id, text=text, unnamed=unnamed))]
         if named or is_comment:
             # The id of the video or article that comments are under is unique too, if each has only one.

@@ -25,8 +25,8 @@ WRAPPERS = frozenset(
 )
 REPLIES = frozenset(["replies", "comments", "children", "answers", "parent"])
 _ACCOUNT = (
-    "user authors? account owner sender from creator poster commenter profile page member actor by who writer "
-    "publisher outlet auteur utilisateur autor autore usuario usuário utente nutzer benutzer verfasser "
+    "user authors? account owner sender from creator poster commenter profile page member actor by who "
+    "writer publisher outlet auteur utilisateur autor autore usuario usuário utente nutzer benutzer verfasser "
     "автор пользователь"
 )
 ACCOUNT = _any(_ACCOUNT, "用户 作者 博主 发布者 ユーザー 投稿者 작성자")
@@ -68,7 +68,10 @@ NOT_TEXT = _any("id url link type count lang language format source query keywor
 OF_PICTURE = _any("alt accessibility")
 REWORKED = _any("html rendered display tokens? ocr", "translat clean lemma process stem")
 POSTED = _any("sent taken written pub", "creat publi posted 发布 投稿")
-TIME = _any("at on ts when day fecha hora datum zeit data дата время", "date time stamp 时间 日期 日時 날짜")
+TIME = _any(
+    "at on ts when day hour heure uhrzeit fecha hora datum zeit data дата время",
+    "date time stamp 时间 日期 日時 날짜",
+)
 LATER = _any("seen indexed added", "updat modif")  # Later than the post, but perhaps its only time.
 NOT_POSTED = _any(
     "edit edited deleted joined join birth birthday dob expires until last since",

@@ -5,6 +5,7 @@ import re
 import pandas as pd
 
 from hmg.cleaning import hints
+from hmg.cleaning.cells import spelled
 from hmg.cleaning.profiles import Column
 from hmg.cleaning.zones import meanings
 
@@ -21,10 +22,10 @@ def time_parts(first: Column, others: list[Column]) -> list[Column]:
             for each in others
             if each is not first
             and (each.key == "time" or each.share_like(rf"{_CLOCK} ?\S*") > 0.9)
-            and not re.search("duration|length", each.words)
+            and (hints.TIME.search(each.words) or each.name.isdecimal())
             and not any(pattern.search(each.words) for pattern in (hints.ACCOUNT, hints.NOT_POSTED))
         ]
-        parts += sorted(clocks, key=lambda each: not hints.TIME.search(each.words))[:1]
+        parts += sorted(clocks, key=lambda each: each.key != "time")[:1]
     if parts or first.share("clock") > 0.5:
         zones = (each for each in others if each.key in _ZONE_KEYS and each.filled)
         parts += [each for each in zones if all(meanings(zone.lower()) for zone in each.distinct)][:1]
@@ -48,4 +49,4 @@ def joined_time(frame: pd.DataFrame, first: Column, parts: list[Column]) -> pd.S
 
 
 def _strings(column: Column, frame: pd.DataFrame) -> pd.Series:
-    return column.of(frame).astype("str").fillna("").str.strip()
+    return spelled(column.of(frame)).fillna("").str.strip()

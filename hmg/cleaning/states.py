@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hmg.cleaning import hints
+from hmg.cleaning.cells import spelled
 from hmg.cleaning.profiles import Column
 
 STATE = "hmg_state"  # A column of rows that are being read, with one of these or nothing:
@@ -45,6 +46,6 @@ def states_of(frame: pd.DataFrame, columns: list[Column]) -> pd.Series:
     states = frame[STATE].astype("str") if STATE in frame else pd.Series(index=frame.index, dtype="str")
     for column in columns:
         if mark := mark_of(column.name):
-            is_marked = column.of(frame).astype("str").str.strip().str.lower().str.fullmatch(mark[0])
+            is_marked = spelled(column.of(frame)).str.strip().str.lower().str.fullmatch(mark[0])
             states = states.mask(np.asarray(is_marked) & np.asarray(states != DELETED), mark[1])
     return states

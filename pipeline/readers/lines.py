@@ -12,11 +12,16 @@ from hmg.pipeline.readers.read_log import ReadLog, ReadOptions
 _MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 
 
+class _Borrowed(io.TextIOWrapper):
+    def __del__(self) -> None:
+        """Whoever opened the stream closes it."""
+
+
 def as_text(stream: IO[bytes], options: ReadOptions) -> io.TextIOWrapper:
     """The one place where input is decoded: as its byte-order mark says, or else --encoding, or UTF-8."""
     head = stream.peek(3)  # type: ignore[attr-defined]
     encoding = _MARKS.get(head[:3]) or _MARKS.get(head[:2]) or options.encoding or "utf-8"
-    return io.TextIOWrapper(stream, encoding, options.errors, newline="")
+    return _Borrowed(stream, encoding, options.errors, newline="")
 
 
 def start_of(head: bytes, encoding: str | None = None) -> str:
