@@ -175,16 +175,13 @@ def edit(run: Path, action: str, arguments: tuple[str, ...]) -> None:
     from hmg.pipeline.presentation.terminal import plain
 
     ids, opened = hmg.edit(run, action, *arguments), hmg.Run(run)
-    table = (
-        opened.developments().set_index("development")
-        if "." in ids[0]
-        else opened.events().set_index("event")
-    )
-    for name, row in table.reindex(ids).iterrows():
-        fate = f"merged into {row.merged_into}" if isinstance(row.merged_into, str) else "no posts"
-        click.echo(
-            f"{name}: " + (f"{row.posts:,.0f} post(s), {plain(row['name'])}" if row.posts > 0 else fate)
-        )
+    for name, row in zip(ids, map(opened.row, ids)):
+        if row is not None and row.posts:
+            click.echo(f"{name}: {row.posts:,} post(s), {plain(row['name'])}")
+        elif row is not None and isinstance(row.merged_into, str):
+            click.echo(f"{name}: merged into {row.merged_into}")
+        else:
+            click.echo(f"{name}: no posts")
 
 
 @main.command()
@@ -261,8 +258,10 @@ def events(
     ):
         raise click.UsageError("Of the filters, only --since and --until apply to an event's posts.")
     period = {name: filters[name] for name in ("since", "until")}
-    table = hmg.event_posts(opened, event, **period) if event else hmg.list_events(opened, **filters)
     rows = LISTED_EVENTS if limit is None else limit
+    if not (event or output or form):
+        return click.echo(terminal.listing_text(opened, rows, _width(), **filters))
+    table = hmg.event_posts(opened, event, **period) if event else hmg.list_events(opened, **filters)
     if output:
         sheets.write_sheet(table := table[: limit or None], output, form, overwrite=overwrite)
         click.echo(f"Wrote {len(table):,} {'post' if event else 'event'}(s) to {output}.")
@@ -270,9 +269,6 @@ def events(
         click.echo(sheets.sheet_text(table[: limit or None], form), nl=False)
     elif event:
         click.echo(terminal.event_text(opened, event, table, rows, _width(), **period))
-    else:
-        lead = terminal.lead_text(opened, table, rows, _width(), **period)
-        click.echo(lead + terminal.events_text(opened, table, rows, _width()))
 
 
 @main.command()

@@ -28,7 +28,9 @@ def encoded(data: Data) -> bytes | pa.Buffer:
     notes = {"PANDAS_ATTRS": json.dumps(data.attrs)} if data.attrs else None
     table = pa.Table.from_pandas(data, preserve_index=False).replace_schema_metadata(notes)
     sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, compression="zstd", write_page_checksum=True)
+    # Parts are read whole, and zstd finds the repeats. Dictionaries and statistics would only cost time.
+    plain = {"use_dictionary": False, "write_statistics": False}
+    pq.write_table(table, sink, compression="zstd", write_page_checksum=True, **plain)
     return sink.getvalue()
 
 

@@ -7,8 +7,7 @@ import pandas as pd
 
 from hmg.errors import InputError, quoted
 from hmg.pipeline.changing import changing
-from hmg.pipeline.events.levels import EVENT, Level
-from hmg.pipeline.listing import look_up
+from hmg.pipeline.events.levels import DEVELOPMENT, EVENT, Level
 from hmg.pipeline.sources import Inputs, paths_of
 from hmg.pipeline.storage.manifest import Edit
 from hmg.pipeline.storage.run import POSTS, Run
@@ -75,17 +74,21 @@ def _new_edit(writer: RunWriter, action: str, arguments: tuple[str, ...]) -> Edi
         )
     if action == "merge" and len(events) < 2:
         raise InputError(f"These are all e{events[0]} already. Give at least two different events.")
-    seen = run.sightings(EVENT)
-    keys = set(seen.block[seen.number.isin(events) & (seen.posts > 0)])
-    return Edit.from_json(
-        {"action": action, "events": events, "parts": sorted(run.parts[key] for key in keys)}
-    )
+    seen = pd.concat(writer.sums[EVENT].touch_events(events))
+    parts = sorted({run.parts[key] for key in seen.block[seen.number.isin(events) & (seen.posts > 0)]})
+    return Edit.from_json({"action": action, "events": events, "parts": parts})
 
 
-def _existing(run: Run, name: str) -> tuple[Level, pd.Series]:
-    level, row = look_up(run, name)
-    if not row.posts:
-        raise InputError(f"{row[level.name]} has no posts any more. `hmg events` lists those that have.")
+def _existing(run: Run, given: str) -> tuple[Level, pd.Series]:
+    """The row of an id, or of the one that took it in."""
+    name = "e" + str(given).strip().lower().removeprefix("e")
+    level, row = DEVELOPMENT if "." in name else EVENT, run.row(name)
+    if row is None:
+        raise InputError(f"There is no {level.name} {quoted(name)} in {run.path}. `hmg events` lists them.")
+    if isinstance(row.merged_into, str):
+        row = run.row(row.merged_into)
+    if row is None or not row.posts:
+        raise InputError(f"{name} has no posts any more. `hmg events` lists those that have.")
     return level, row
 
 

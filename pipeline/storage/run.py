@@ -1,5 +1,6 @@
 """What a run folder holds, and how to read it."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import pandas as pd
 
 from hmg.arrays.lists import to_arrow
 from hmg.blocks import Key
-from hmg.pipeline.events.levels import DEVELOPMENT, EVENT, LEVELS, Level
+from hmg.pipeline.events.levels import DEVELOPMENT, EVENT, EVENTS_PER_PART, LEVELS, Level
 from hmg.pipeline.events.ranking import ranked
 from hmg.pipeline.events.tables import ASSIGNMENTS
 from hmg.pipeline.storage.manifest import Manifest
@@ -43,6 +44,7 @@ class Run:
             }
             self.stray_blocks = [entry.key for entry in manifest.strays()]
         times = [time for key, span in self.spans.items() if key not in self.stray_blocks for time in span]
+        self._tables: dict[tuple, pd.DataFrame] = {}
         # The times of the first and last post. Any outside them are strays.
         self.oldest: pd.Timestamp | None = min(times, default=None)
         self.newest: pd.Timestamp | None = max(times, default=None)
@@ -69,6 +71,14 @@ class Run:
         """The events or developments of `blocks`, among others that are stored with them."""
         return self._read(level.table, level, blocks)
 
+    def row(self, name: str) -> pd.Series | None:
+        """That of an id such as "e12" or "e12.3", if the run has it. Only its own part is read."""
+        level, number = DEVELOPMENT if "." in name else EVENT, re.fullmatch(r"e([0-9]{1,9})(\.[0-9]+)?", name)
+        if not number or (part := int(number[1]) // EVENTS_PER_PART) not in self.manifest.parts(level):
+            return None
+        table = current_part(self.store, level.table, part)
+        return next((row for _, row in table[table[level.name] == name].iterrows()), None)
+
     def sightings(self, level: Level, blocks: Keys = None) -> pd.DataFrame:
         """The sightings, in any block, of all that `table` gives."""
         return self._read(level.sightings, level, blocks)
@@ -76,7 +86,12 @@ class Run:
     def _read(self, table: str, level: Level, blocks: Keys) -> pd.DataFrame:
         entries = [entry for entry in self.manifest.blocks if blocks is None or entry.key in blocks]
         parts = {part for entry in entries for part in entry.parts(level)} or {0}
-        return pd.concat([current_part(self.store, table, part) for part in sorted(parts)], ignore_index=True)
+        key = table, *sorted(parts)
+        if key not in self._tables:  # A listing asks for one table several times.
+            self._tables[key] = pd.concat(
+                [current_part(self.store, table, part) for part in key[1:]], ignore_index=True
+            )
+        return self._tables[key].copy(deep=False)
 
     def posts(self, columns: Sequence[str], blocks: Keys = None) -> Iterator[pd.DataFrame]:
         """Block by block, the assignments with more `columns` of their posts."""

@@ -34,9 +34,9 @@ class Sums:
             self.manifest.add_parts(self.level, [part])
         return self.changed[part]
 
-    def touch_events(self, events: list[int]) -> None:
-        for part in {event // EVENTS_PER_PART for event in events} & {*self.manifest.parts(self.level)}:
-            self.touch(part)
+    def touch_events(self, events: list[int]) -> list[pd.DataFrame]:
+        parts = {event // EVENTS_PER_PART for event in events} & {*self.manifest.parts(self.level)}
+        return [piece for part in sorted(parts) for piece in self.touch(part)]
 
     def add(self, entry: Entry, sightings: pd.DataFrame) -> None:
         for part, table in sightings.groupby(parts_of(sightings.number.to_numpy(), self.level)):
