@@ -125,9 +125,8 @@ class Reader:
                 rows = self._usable(frame if labels else frame.assign(event=None), table, account, timezone)
                 if rows.created_at.notna().any() and not account.is_strict:
                     rows = _without_notes(rows, account)
-                if fields and len(rows):
-                    self._note_choice(fields, rows, table, account.name, labels)
                 if len(rows):
+                    self._note_choice(fields, rows, table, account.name, labels)
                     parts.append((Place(account.name, table.sheet), rows))
                 platforms.add(table.platform)
             account.refuse_if_broken()
@@ -176,12 +175,15 @@ class Reader:
                 )
 
     def _note_choice(
-        self, fields: Fields, rows: pd.DataFrame, table: Table, source: str, labels: bool
+        self, fields: Fields | None, rows: pd.DataFrame, table: Table, source: str, labels: bool
     ) -> None:
-        choice = ", ".join(fields.described(field) for field in fields.chosen if labels or field != "event")
-        if choice not in self._choices:
+        described = (
+            [fields.described(name) for name in fields.chosen if labels or name != "event"] if fields else []
+        )
+        if (choice := table.platform or ", ".join(described)) not in self._choices:
             self._choices.add(choice)
-            log.info("Columns of %s: %s.", source, choice)
+            if fields:
+                log.info("Columns of %s: %s.", source, choice)
             for level, note in choice_notes(fields, rows, table.names, source):
                 log.log(level, note)
 

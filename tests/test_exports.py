@@ -93,6 +93,22 @@ def test_of_an_archive_only_the_tweets_are_read(tmp_path):
     assert read_posts([tmp_path]).text.str[:6].tolist() == ["Dunmar", "Nobody", "My plu"]
 
 
+def test_messages_taken_out_of_their_chat(tmp_path):
+    chat = json.loads((HERE / "exports/telegram_result.json").read_text())
+
+    posts = from_json(tmp_path, chat["messages"])
+
+    assert (posts.id[0], posts.text[0]) == ("501", EXPORTS["telegram_result.json"]["text"])
+
+
+def test_a_platforms_missing_author_is_said(caplog):
+    caplog.set_level("INFO", "hmg")
+
+    read_posts([HERE / "exports/feed_rss.xml"])
+
+    assert "No author was found" in caplog.text
+
+
 def test_telethon(tmp_path):
     message = {
         "_": "Message",

@@ -26,8 +26,8 @@ WRAPPERS = frozenset(
 REPLIES = frozenset(["replies", "comments", "children", "answers", "parent"])
 _ACCOUNT = (
     "user authors? account owner sender from creator poster commenter profile page member actor by who "
-    "writer publisher outlet auteur utilisateur autor autore usuario usuário utente nutzer benutzer verfasser "
-    "автор пользователь"
+    "writer publisher outlet auteur utilisateur autor autore usuario usuário utente nutzer benutzer "
+    "verfasser автор пользователь"
 )
 ACCOUNT = _any(_ACCOUNT, "用户 作者 博主 发布者 ユーザー 投稿者 작성자")
 CHANNEL = _any("channel chat peer group community subreddit", "频道")

@@ -17,13 +17,14 @@ _COSTS = {
 
 
 def choice_notes(
-    fields: Fields, rows: pd.DataFrame, names: Sequence[str], source: str
+    fields: Fields | None, rows: pd.DataFrame, names: Sequence[str], source: str
 ) -> Iterator[tuple[int, str]]:
     """What a missing time or author costs. It is a warning if an unused column might hold one."""
-    used = {column.name for columns in fields.chosen.values() for column in columns}
+    used = {column.name for columns in fields.chosen.values() for column in columns} if fields else set(names)
     unused = [name for name in map(str, names) if not any(f"{each}.".startswith(f"{name}.") for each in used)]
     for field, (what, cost) in _COSTS.items():
-        if field in fields.asked or rows[field].notna().any() or (field == "created_at" and "block" in rows):
+        is_needless = (fields and field in fields.asked) or (field == "created_at" and "block" in rows)
+        if is_needless or rows[field].notna().any():
             continue
         note = f"No {what} was found in {source}, so {cost}."
         if unused:

@@ -17,6 +17,7 @@ SHAPES = (
     Shape("Twitter", twitter_tools.is_other, twitter_tools.from_other),
     Shape("Mastodon", mastodon.is_deletion, mastodon.from_deletion),
     Shape("Telegram", chats.is_telethon, chats.from_telethon),
+    Shape("Telegram", chats.is_desktop, chats.from_desktop),
     Shape("ActivityPub", archives.is_activity, archives.from_activity),
 )
 # Each gives the items of a page with their shapes, if the record is its kind of page.
@@ -25,7 +26,7 @@ PAGES = (twitter.page, mastodon.page, chats.telegram_page, chats.discord_page, a
 TELLTALES = twitter_tools.OTHER_KEYS | {
     *("user", "id_str", "author_id", "conversation_id", "edit_history_tweet_ids", "edit_history_post_ids"),
     *("mentioned_names", "rest_id", "includes", "did", "uri", "payload", "account", "created_utc", "_"),
-    *("messages", "actor"),
+    *("messages", "text_entities", "actor"),
 }
 
 

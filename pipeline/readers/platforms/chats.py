@@ -40,6 +40,15 @@ def telegram_page(chat: Record) -> Page:
     return chat["messages"], Shape("Telegram", bool, partial(_from_desktop, chat))
 
 
+def is_desktop(record: Record) -> bool:
+    """A message that was taken out of its chat."""
+    return "date_unixtime" in record and isinstance(record.get("text_entities"), list)
+
+
+def from_desktop(message: Record) -> Post | None:
+    return _from_desktop({"id": None, "type": "public_"}, message)
+
+
 def _from_desktop(chat: Record, message: Record) -> Post | None:
     if message.get("type") == "service":
         return None
