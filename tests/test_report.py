@@ -30,7 +30,7 @@ def run(table, tmp_path_factory):
 
 
 def test_search_sort_and_open_an_event(run, visit):
-    page, events = visit(hmg.report(run)), hmg.list_events(run).set_index("event")
+    page, events = visit(hmg.report(run, min_posts=8)), hmg.list_events(run, min_posts=8).set_index("event")
     assert listed(page) == list(events.index)
 
     page.select_option("#sort", "oldest")

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hmg.blocks import Block
+from hmg.pipeline.events.peaks import burstiness
 from hmg.pipeline.events.sightings import sightings_of
 from hmg.pipeline.events.spread import spread_of, summed_spread
 from hmg.pipeline.events.tables import events_of
@@ -112,3 +113,12 @@ def test_top_authors_are_those_of_a_plain_count(rows):
     counts = Counter(author.lstrip("@").lower() for author in authors if author)
     assert found["top_author_posts"][0] == [count for _, count in counts.most_common(5)]
     assert [counts[author.lower()] for author in found["top_authors"][0]] == found["top_author_posts"][0]
+
+
+def test_a_development_that_comes_at_once_is_burstier_than_one_that_keeps_pace():
+    steady, burst, alone = np.arange(400), np.full(100, 200), np.arange(50)
+    owners, ticks = np.repeat([0, 1, 2], [400, 100, 50]), np.concatenate([steady, burst, alone])
+
+    found = burstiness(owners, ticks, np.ones(len(ticks)), np.array([7, 7, 9]))
+
+    assert found[0] < 0.2 and found[1] > 0.5 and found[2] == 0

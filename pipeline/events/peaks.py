@@ -8,6 +8,7 @@ from hmg.cleaning.times import TIME_DTYPE
 from hmg.pipeline.events.levels import Level
 
 PEAK_POSTS = 5  # Fewer in one stretch of time may be chance.
+_STRETCHES = 8
 
 
 def ticks_of(times: pd.Series, level: Level) -> pd.Series:
@@ -38,3 +39,23 @@ def peaks_of(
 
 def _unit(level: Level) -> np.timedelta64:
     return np.timedelta64(60 if level.unit == "hour" else 1, "m")
+
+
+def burstiness(owners: np.ndarray, ticks: np.ndarray, posts: np.ndarray, events: np.ndarray) -> np.ndarray:
+    """From 0 to 1, how far each development is from keeping pace with all developments of its event.
+
+    `events` has the event of each. It is the share of its posts that would have to move to keep that pace.
+    """
+    homes = pd.factorize(events)[0][owners]
+    moments, places = np.unique((homes << 32) + pd.factorize(ticks, sort=True)[0], return_inverse=True)
+    volumes, home = np.bincount(places, posts), moments >> 32
+    totals = np.bincount(home, volumes)
+    # Each event's time is cut into stretches with about as many posts.
+    before = volumes.cumsum() - volumes - (totals.cumsum() - totals)[home]
+    stretches = (_STRETCHES * before // totals[home]).astype(int)[places]
+    own = np.bincount(owners * _STRETCHES + stretches, posts)[owners * _STRETCHES + stretches]
+    shared = np.bincount(homes * _STRETCHES + stretches, posts)[homes * _STRETCHES + stretches]
+    sizes = np.bincount(owners, posts, len(events))
+    excess = (own / sizes[owners] - shared / totals[homes]).clip(min=0)
+    by_chance = sizes.clip(min=1) ** -0.5  # About what so many posts would show anyway.
+    return (np.bincount(owners, excess * posts / own, len(events)) - by_chance).clip(min=0)

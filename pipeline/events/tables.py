@@ -12,7 +12,7 @@ from hmg.arrays.matrices import best_within
 from hmg.blocks import Block
 from hmg.pipeline.events.levels import DEVELOPMENT, EVENT, Level, event_of
 from hmg.pipeline.events.onsets import first_sightings
-from hmg.pipeline.events.peaks import peaks_of
+from hmg.pipeline.events.peaks import burstiness, peaks_of
 from hmg.pipeline.events.spread import summed_spread
 from hmg.pipeline.names.naming import names_of
 from hmg.pipeline.names.offered import MAIN_STEMS, Offered, column_of
@@ -20,8 +20,8 @@ from hmg.pipeline.names.offered import MAIN_STEMS, Offered, column_of
 ASSIGNMENTS = "assignments.parquet"
 AUTHOR_HASHES = 20_000  # Kept of a sighting. Above it, an event's authors across blocks are an estimate.
 _LEAST_WORTH = 0.02
+_STEADY = 0.05  # What is left of the focus of a development that only keeps pace with its event.
 _FULL_FOCUS = 0.4  # If this share of its posts hold all of its main words, an event is plainly one story.
-_FOCUS = 0.75  # A power. At 1, a crowd that puts one thing in many ways would lose out.
 WORDING = ["name", "headline", "keywords", "entities", "hashtags"]
 
 
@@ -91,15 +91,17 @@ def events_of(sightings: pd.DataFrame, level: Level = EVENT) -> pd.DataFrame:
             "first_block": where_most(counted, "block"),
             "last_block": where_most(counted * turn, "block"),
             "merged_into": pd.Series(where_most(turn, "merged_into")).where(posts == 0),
-            **_later_columns(sightings, offered, first),
+            **_later_columns(sightings, offered, first, level),
         }
     )
 
 
-def _later_columns(sightings: pd.DataFrame, offered: Offered, first: np.ndarray) -> dict[str, Any]:
+def _later_columns(
+    sightings: pd.DataFrame, offered: Offered, first: np.ndarray, level: Level
+) -> dict[str, Any]:
     """Those that format 1 lacks. `first` has each event's first sighting."""
     return {
-        "focus": _focus(sightings, offered),
+        "focus": _focus(sightings, offered, level),
         "first_post": pd.array(column_of(sightings, "first_post", pa.string()).take(first), dtype="str"),
         **summed_spread(sightings, offered.owners, len(first)),
     }
@@ -110,16 +112,24 @@ def with_later_columns(table: pd.DataFrame) -> pd.DataFrame:
     if "focus" in table:
         return table
     blank, rows = table[["posts"]], np.arange(len(table))
-    return table.assign(**_later_columns(blank, Offered.of(blank, rows), rows))
+    return table.assign(**_later_columns(blank, Offered.of(blank, rows), rows, EVENT))
 
 
-def _focus(sightings: pd.DataFrame, offered: Offered) -> np.ndarray:
-    """From 0 to 1, how far each event's posts say one thing, in words of their own."""
+def _focus(sightings: pd.DataFrame, offered: Offered, level: Level) -> np.ndarray:
+    """From 0 to 1, how far each event's posts say one thing, in words of their own.
+
+    For a development it also counts that they come at one time, as those about a goal do.
+    """
     voices = column_of(sightings, "voices", pa.float64()).fill_null(0).to_numpy()
     posts = np.bincount(offered.owners, offered.posts)
     distinct = np.bincount(offered.owners, voices) / np.where(posts > 0, posts, np.nan)
     holders = offered.best(MAIN_STEMS).clip(min=_LEAST_WORTH).prod(axis=1)  # About the share with all three.
-    return ((holders / _FULL_FOCUS).clip(max=1) ** _FOCUS * distinct).round(5)
+    focus = (holders / _FULL_FOCUS).clip(max=1) * distinct
+    if level is DEVELOPMENT:
+        (rows, ticks), (_, volumes) = (_items(sightings[name]) for name in level.time_columns)
+        events = event_of(np.unique(sightings.number))
+        focus *= _STEADY + (1 - _STEADY) * burstiness(offered.owners[rows], ticks, volumes, events)
+    return focus.round(6)
 
 
 def _items(lists: pd.Series) -> tuple[np.ndarray, np.ndarray]:
@@ -137,7 +147,7 @@ def central_sightings(sightings: pd.DataFrame, level: Level) -> pd.DataFrame:
     best, names = _central(sightings, offered, level)
     return (
         sightings.iloc[best]
-        .assign(name=names.array, focus=_focus(sightings, offered))
+        .assign(name=names.array, focus=_focus(sightings, offered, level))
         .set_axis(level.ids(numbers.to_numpy()))
     )
 

@@ -10,13 +10,14 @@ import pyarrow as pa
 
 from hmg.arrays.matrices import best_within, ranks_within
 from hmg.pipeline.names.key_phrases import PHRASES, phrase_names
-from hmg.pipeline.names.offered import MAIN_STEMS, Offered, column_of
+from hmg.pipeline.names.offered import MAIN_STEMS, Offered, best_worths, column_of
 
 MIN_BACKING = 0.2  # From here on, a quote speaks for its event.
 _SUBJECT_STEMS = 2  # Such as a first and a last name, which any remark about that person holds.
 STORY_STEMS, _STORY_WORTH = 5, 0.55
 _LEAST_WORTH = 0.01
 _MIN_POSTS = 0.25  # Of the main sighting's. The quote of a smaller one is too much a matter of chance.
+_MIN_CLAIM = 0.42  # Of the posts, the share that hold the third commonest word of a quote.
 _MIN_SAID = 0.8  # A quote's stems are worth this much of the event's main stems.
 
 
@@ -35,6 +36,8 @@ def names_of(
     said = np.bincount(quotes, offered.worths[terms], len(owners))
     most = offered.best(MAIN_STEMS).sum(axis=1)
     backed = (backing >= MIN_BACKING) | tell_one_story(offered.best(STORY_STEMS))[owners]
+    # A quote from one day must say something beyond its subject that holds for most posts of all days.
+    backed &= best_worths(quotes, offered.shares[terms], len(owners), _SUBJECT_STEMS + 1)[:, -1] >= _MIN_CLAIM
     speaks = large & backed & (said >= _MIN_SAID * most[owners])
     best = best_within(owners, speaks * (backing + _LEAST_WORTH) * said * weights**0.25)
     rows = np.where(speaks[best], best, main)

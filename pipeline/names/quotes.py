@@ -17,7 +17,7 @@ from hmg.pipeline.names.wording import NAME_CHARACTERS, Wording, capitalised
 MAX_TYPICAL = 50
 _MAX_CLAUSES = 3
 _COPIES = 0.05  # The power of its number of copies by which a wording is preferred.
-_STRAY_WORTH = 0.2  # The further a word is below this worth, the more it is one post's own detail.
+_STRAY_WORTH = 0.27  # The further a word is below this worth, the more it is one post's own detail.
 _CHATTY = r"i|i'\w+|im|my|me|we|you|you'\w+|your|lol|omg|wow|apparently|je|j'\S+|moi|tu|vous|mdr|yo|ich"
 _DASH = r"^[-–—/]+$"
 _EDGE = " .,:;!|-–—/*_~。、"
