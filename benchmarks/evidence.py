@@ -20,13 +20,14 @@ import pandas as pd
 from benchmarks import assignment, baselines, detectors, losses, suite
 from benchmarks.corpora import TWEETS, Places
 from benchmarks.measures import MEASURES
+from benchmarks.reliability import reliability
 
 SEEDS, PAPER_SEEDS = range(3), range(5)
 Job = tuple[Any, ...]  # A function from Places and the other items to tables of scores.
 
 
 def jobs() -> Iterator[Job]:
-    yield from [(suite.suite_shipped,), (suite.suite_no_encoder,)]
+    yield from [(suite.suite_shipped,), (reliability,), (suite.suite_no_encoder,)]
     yield from ((suite.suite_left_out, name) for name in suite.TRAINED)
     yield from ((rival, name) for rival in (suite.suite_tf_idf, suite.suite_bertopic) for name in MEASURES)
     yield from ((detectors.training, "default", corpus, 0) for corpus in (*TWEETS, "chatter"))

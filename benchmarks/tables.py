@@ -12,6 +12,7 @@ from benchmarks import assignment, baselines, losses, suite
 from benchmarks.corpora import FILES, TUNED_ON, TWEETS, Places
 from benchmarks.detectors import KPGNN, NO_SPACY, PAPER_ABLATIONS, SYSTEMS, UNTRAINED, WITH_ENCODER
 from benchmarks.doc_tables import DOCS, put_tables
+from benchmarks.reliability import reliability_table
 from benchmarks.scores import MEAN
 
 AGREEMENT = {"nmi": "NMI", "ami": "AMI", "ari": "ARI"}
@@ -116,6 +117,9 @@ def plot(places: Places) -> None:
 
 def publish(scores: pd.DataFrame, places: Places) -> None:
     """Write the tables that `scores` has experiments for."""
+    if "scored" in scores:
+        put_tables({"reliability": reliability_table(scores[scores.scored.notna()])})
+        scores = scores[scores.scored.isna()]
     if "collection" in scores:
         table = suite.suite_table(scores[scores.collection.notna()])
         headline = table.loc[HEADLINE_ROWS, ["measure", suite.LEFT_OUT, suite.TF_IDF, baselines.BERTOPIC]]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from hmg.arrays.matrices import best_within
 from hmg.labels import UNKNOWN
 from hmg.models.detectors.default.config import StoriesConfig
 from hmg.models.detectors.memory import EXPIRY_BLOCKS, EXPIRY_HOURS, REMEMBERED_BLOCKS, Memory
@@ -15,13 +16,17 @@ from hmg.models.members import NONE, commonest
 
 ORIGIN_DECAY = 0.5
 WEIGHT_STEPS = 64  # Such weights keep float32 counts exact, which the spread of times depends on.
+# What is known of a remembered group. `age` counts blocks, and `idle` the hours since its block ended.
+_ROW = np.dtype(
+    [("event", "i8"), ("label", "i8"), ("score", "f8"), ("account", "u8"), ("age", "i8"), ("idle", "f8")]
+)
 
 
 @dataclass(frozen=True)
 class Stories:
     groups: Groups  # Each is the sum of its groups in all blocks, in which the older ones count less.
-    latest: Groups  # The sum of those in its last block.
-    origin: Groups  # The same for the words alone, in which the later ones count less.
+    latest: Groups  # The sum of the stems and times in its last block.
+    origin: Groups  # The sum of its words, in which the later blocks count less.
     # A row for each: `event` (NONE if pending), `label`, `blocks`, `span` in hours, `score` and `account`.
     table: pd.DataFrame
 
@@ -31,45 +36,58 @@ def stories_of(past: Sequence[Memory], start_hours: float, config: StoriesConfig
     parts = _parts(past, start_hours, config)
     if not parts:
         return None
-    rows = pd.concat([table.assign(part=at) for at, (_, table) in enumerate(parts)])
-    rows = rows.rename_axis("row").reset_index()
-    rows["story"] = rows.event.where(rows.event != NONE, -1 - rows.index)
-    each = rows.groupby("story")
-    rows["span"] = each.idle.transform("max") - (idle := each.idle.transform("min"))
-    age = each.age.transform("min")
-    rows["behind"], rows["is_latest"] = np.fmin(rows.age - age, (rows.idle - idle) / 24), rows.age == age
-    waiting = idle <= np.maximum(EXPIRY_HOURS, config.patience * rows.span)
-    rows = rows[waiting | (idle.isna() & (age <= EXPIRY_BLOCKS)) | (rows.event == NONE)]
-    if rows.empty:
+    rows = np.concatenate([own for _, own in parts])
+    story = pd.factorize(np.where(rows["event"] != NONE, rows["event"], -1 - np.arange(len(rows))))[0]
+    last, first = (rows[best_within(story, ages)] for ages in (rows["age"].max() - rows["age"], rows["age"]))
+    span = first["idle"] - last["idle"]
+    alive = last["idle"] <= np.fmax(EXPIRY_HOURS, config.patience * span)
+    alive |= (last["event"] == NONE) | (np.isnan(last["idle"]) & (last["age"] <= EXPIRY_BLOCKS))
+    if not alive.any():
         return None
-    groups = Groups.concat([parts[at][0].take(own.to_numpy()) for at, own in rows.groupby("part").row])
-    story = pd.factorize(rows.story)[0]
-    weights = np.ceil(WEIGHT_STEPS * config.decay ** rows.behind.to_numpy(np.float32)) / WEIGHT_STEPS
-    each = rows.groupby(story)
-    ahead = ORIGIN_DECAY ** (each.age.rank(method="dense", ascending=False).to_numpy(np.float32) - 1)
-    table = each[["event", "span", "score", "account"]].first().assign(blocks=each.age.nunique())
-    table["label"] = commonest(story, rows.label.to_numpy(), len(table))
+
+    part = np.repeat(np.arange(len(parts)), [len(own) for _, own in parts])
+    is_needed = np.bincount(part, alive[story]) > 0
+    groups = Groups.concat([each for (each, _), needed in zip(parts, is_needed) if needed])
+    places = np.flatnonzero(alive[story][is_needed[part]])
+    rows, story, last = rows[alive[story]], (alive.cumsum() - 1)[story[alive[story]]], last[alive]
+
+    def summed(groups: Groups, weights: np.ndarray) -> Groups:
+        members = sparse.csr_array((weights.astype(np.float32), (story, places)), (len(last), len(groups)))
+        members.eliminate_zeros()
+        return groups.add_up(members)
+
+    behind = np.fmin(rows["age"] - last["age"][story], (rows["idle"] - last["idle"][story]) / 24)
+    turn = pd.Series(rows["age"]).groupby(story).rank(method="dense", ascending=False).to_numpy()
+    table = {name: last[name] for name in ("event", "score", "account")} | {
+        "label": commonest(story, rows["label"], len(last)),
+        "blocks": turn[best_within(story, turn)],
+        "span": span[alive],
+    }
     return Stories(
-        groups.add_up(sparse.csr_array((weights, (story, np.arange(len(story)))))),
-        groups.only("stem", "time").merge(np.where(rows.is_latest, story, NONE)),
-        groups.only("word").add_up(sparse.csr_array((ahead, (story, np.arange(len(story)))))),
-        table,
+        summed(groups, np.ceil(WEIGHT_STEPS * config.decay**behind) / WEIGHT_STEPS),
+        summed(groups.only("stem", "time"), rows["age"] == last["age"][story]),
+        summed(groups.only("word"), ORIGIN_DECAY ** (turn - 1)),
+        pd.DataFrame(table),
     )
 
 
 def _parts(
     past: Sequence[Memory], start_hours: float, config: StoriesConfig
-) -> list[tuple[Groups, pd.DataFrame]]:
+) -> list[tuple[Groups, np.ndarray]]:
     """Each block's events and its pending groups, with a row about each."""
     parts = []
+
+    def add(groups: Groups, *columns: object) -> None:
+        rows = np.empty(len(groups), _ROW)
+        for name, column in zip(_ROW.names or (), columns, strict=True):
+            rows[name] = column
+        parts.append((groups, rows))
+
     for age, memory in zip(range(len(past), 0, -1), past):
         idle = start_hours - memory.end_hours
-        when = {"age": age, "idle": idle}
         if memory.groups and (age <= REMEMBERED_BLOCKS or idle <= EXPIRY_HOURS):
-            own = {"event": memory.events, "label": memory.labels, "score": np.nan, "account": np.uint64(0)}
-            parts.append((memory.groups, pd.DataFrame(own | when)))
+            add(memory.groups, memory.events, memory.labels, np.nan, 0, age, idle)
         if (pending := memory.pending) and np.fmax(age, idle / 24) <= config.pending_blocks:
             labels = UNKNOWN if memory.pending_labels is None else memory.pending_labels
-            own = {"event": NONE, "label": labels, "score": pending.scores, "account": pending.accounts}
-            parts.append((pending.groups, pd.DataFrame(own | when)))
+            add(pending.groups, NONE, labels, pending.scores, pending.accounts, age, idle)
     return parts

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from hmg.arrays.matrices import ranks_within
 from hmg.models.detectors.default.background import is_photo, text_accounts
 from hmg.models.detectors.default.block_terms import BlockTerms
 from hmg.models.detectors.default.config import RulesConfig
@@ -28,22 +29,24 @@ def author_support(
 ) -> AuthorSupport:
     """A post with no author is its own account, as is a photo: most events have one photographer."""
     account, names = pd.factorize(text_accounts(posts))
-    account = np.where(account < 0, np.arange(len(posts)) + account.max() + 1, account)
+    account, span = np.where(account < 0, np.arange(len(posts)) + len(names), account), 2 * len(posts)
     words = block.terms["word"].matrix.sign() @ ~block.spellings.str.isdigit().to_numpy()
     length = (words / rules.news_words + is_photo(block.posts)).clip(max=1)
-    said = pd.DataFrame({"row": block.original, "account": account}).drop_duplicates()
-    said = said[(length == 1)[said.row] | ~said.row.duplicated()]  # Copies of a greeting count once.
-    said["group"] = members[said.row]
-    each = said.groupby(["group", "account"]).size()
-    effective = (each.groupby("group").sum() ** 2 / (each**2).groupby("group").sum()).to_numpy()
+    # One entry for each account that posts a text. Copies of a greeting count once.
+    said = np.flatnonzero(~pd.Series(block.original * span + account).duplicated())
+    firsts = np.unique(block.original, return_index=True)[1]
+    said = np.union1d(firsts, said[length[block.original[said]] == 1])
+    texts, groups = block.original[said], members[block.original[said]]
+    owners, pairs = pd.factorize(groups * span + account[said])
+    squares = np.bincount(pairs // span, np.bincount(owners) ** 2)
+    effective = np.bincount(groups) ** 2 / squares
 
-    turns = said.drop_duplicates("row").sort_values("row").groupby(["group", "account"]).cumcount().to_numpy()
-    voices = np.bincount(members, length / (1 + turns))
-    copies, is_named = np.bincount(said.row), block.posts.entities.list.len().to_numpy() > 0
+    voices = np.bincount(members, length / (1 + ranks_within(owners[np.searchsorted(said, firsts)], length)))
+    copies, is_named = np.bincount(texts), block.posts.entities.list.len().to_numpy() > 0
     stormy = is_named & (copies >= max(rules.storm_accounts, rules.storm_share * len(posts)))
     storm = np.bincount(members, copies * stormy) > np.bincount(members, copies) / 2
 
-    leading = commonest(said.group.to_numpy(), said.account.to_numpy(), len(storm)).clip(max=len(names))
+    leading = commonest(groups, account[said], len(storm)).clip(max=len(names))
     leader = np.append(hash_strings(pa.array(names.to_numpy(), pa.string())), np.uint64(0))[leading]
     has_news = np.bincount(members, (words > 1) | (length == 1)) > 0
     return AuthorSupport(effective * has_news, voices.clip(min=1 / rules.news_words), leader, storm)
