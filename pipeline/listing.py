@@ -148,9 +148,11 @@ def trends_of(run: Run, events: pd.DataFrame, until: pd.Timestamp | None) -> pd.
     if run.newest is not None:
         end = min(run.newest + ROUNDING, until or run.newest + ROUNDING)
         length = pd.Timedelta(minutes=BlockConfig(block=run.settings["block"]).minutes)
-        times = Period(end - 2 * length, end).times(run, EVENT)
+        is_new = events.start.between(end - length, end)
+        # If all are new, as in a run of one block, no posts need be read.
+        times = events.start[:0] if is_new.all() else Period(end - 2 * length, end).times(run, EVENT)
         posts = (times.index[later].value_counts() for later in (times >= end - length, times < end - length))
-        trends = marks(events.start.between(end - length, end), *posts)
+        trends = marks(is_new, *posts)
     # One block without times has nothing to be compared with.
     if (untimed := events.start.isna()).any() and (run.spans or len(keys) > 1):
         posts = (run.assignments([key]).event.value_counts() for key in (keys[-1], keys[-2:][0]))
