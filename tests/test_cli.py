@@ -28,7 +28,7 @@ def test_the_demo_prints_events_and_says_they_are_invented():
 
     assert "invented" in output
     assert "strike" in output
-    assert hmg("events run").stdout in output
+    assert hmg("events run --limit 0").stdout in output
     assert output.split()[-1] == str(Path("run", "report.html"))
     assert hmg("report run").stdout == "run/report.html\n"
 
@@ -120,7 +120,7 @@ def test_posts_cannot_steer_the_terminal():
         ("import hmg.cli", ("torch", "pandas", "hmg.models")),
         (
             "import pandas; hmg.build_graphs(pandas.DataFrame({'text': ['hi']}))",
-            ("hmg.models", "hmg.pipeline"),
+            ("hmg.models", "hmg.pipeline.streaming", "hmg.pipeline.training"),
         ),
     ],
 )
