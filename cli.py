@@ -1,5 +1,6 @@
 """The `hmg` command. Each subcommand turns its options into one call, and prints the result."""
 
+import gc
 import io
 import logging
 import shlex
@@ -41,6 +42,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):  # Posts hold characters that an old locale lacks.
             sys.stdout.reconfigure(errors="backslashreplace")
+        gc.set_threshold(200_000, 50, 50)  # Importing torch and spaCy makes many objects, and no garbage.
         notes, logger = _Notes(), logging.getLogger("hmg")
         logger.addHandler(notes)
         logger.setLevel(logging.INFO)
@@ -123,12 +125,18 @@ model_option = click.option(
 granularity_option = click.option(
     "--granularity", type=float, metavar="G", help="From 0.05 (broad stories) to 0.95 (narrow); at first 0.5."
 )
+semantic_model_option = click.option(
+    "--semantic-model", metavar="NAME", help="--semantic, with another sentence-transformers model."
+)
+SEMANTIC_HELP = "Join a story across languages, with a sentence encoder."
 
 
 @main.command()
 @input_options("RUN")
 @model_option
 @granularity_option
+@click.option("--semantic", is_flag=True, help=SEMANTIC_HELP)
+@semantic_model_option
 @click.option(
     "--alerts", is_flag=True, help="Print a JSON line for each new event or development, and no more."
 )
@@ -139,6 +147,7 @@ def detect(inputs: tuple[Path, ...], output: Path, **options: Any) -> None:
     """Find events. If RUN exists, the new posts are added to it."""
     from hmg.pipeline.presentation.terminal import detection_text
 
+    options["semantic"] = options.pop("semantic_model") or options["semantic"]
     result = hmg.detect(inputs, output, **options)
     click.echo(detection_text(result, TOP_EVENTS, _width()), err=options["alerts"])
 
@@ -146,12 +155,15 @@ def detect(inputs: tuple[Path, ...], output: Path, **options: Any) -> None:
 @main.command()
 @click.argument("run", type=PATH)
 @granularity_option
+@click.option("--semantic/--no-semantic", default=None, help=SEMANTIC_HELP)
+@semantic_model_option
 @model_option
 @scheduler_option
 def redo(run: Path, **options: Any) -> None:
     """Find the events of RUN again from its posts. Ids carry over, and edits stay."""
     from hmg.pipeline.presentation.terminal import events_text
 
+    options["semantic"] = options.pop("semantic_model") or options["semantic"]
     result = hmg.redo(run, **options)
     found = hmg.list_events(result.run)
     click.echo(f"Found {len(found):,} event(s) in the {result.skipped:,} post(s) of {run}.\n")

@@ -26,7 +26,9 @@ from hmg.pipeline.streaming.rewriting import RunWriter
 from hmg.pipeline.streaming.step import GRANULARITY, check_granularity
 from hmg.pipeline.writers.files import Location
 from hmg.store import Writer, reading, writing
+from hmg.text.languages import UNKNOWN
 
+LANGUAGE_SHARE = 0.1
 _log = logging.getLogger("hmg")
 
 
@@ -40,6 +42,7 @@ class Request:
     granularity: float | None
     settings: dict[str, Any]
     alerts: Receiver | None
+    semantic: str | None = None
 
 
 def add_posts(
@@ -96,7 +99,8 @@ def _apply(run: RunWriter, arrivals: Arrivals, request: Request, wanted: Model |
     finder, manifest = Finder(run, request.engine, run.counters), run.manifest
     if request.alerts:
         run.send_alerts = partial(send_alerts, receiver=request.alerts)
-    model = manifest.model
+    model, semantic = manifest.model, manifest.semantic
+    manifest.semantic = request.semantic or semantic
     if wanted:
         finder.adopt(wanted)
     elif arrivals.blocks and predates_tree(manifest.models[model]):
@@ -108,8 +112,23 @@ def _apply(run: RunWriter, arrivals: Arrivals, request: Request, wanted: Model |
     if live and run.has_changed:  # Settling takes a while, and the new posts need not wait for it.
         run.commit()
     appender.settle()
-    if run.has_changed or manifest.model != model or (request.alerts and manifest.unsent):
+    if (
+        run.has_changed
+        or (manifest.model, manifest.semantic) != (model, semantic)
+        or (request.alerts and manifest.unsent)
+    ):
         run.commit()
+    counts = appender.languages
+    common = [
+        name
+        for name, count in counts.most_common()
+        if name != UNKNOWN and count >= LANGUAGE_SHARE * counts.total()
+    ]
+    if len(common) > 1 and not manifest.semantic:
+        _log.info(
+            f"These posts are in several languages ({', '.join(common)}). "
+            "--semantic joins a story across them."
+        )
 
 
 def _note(run: RunWriter, arrivals: Arrivals) -> None:

@@ -17,7 +17,7 @@ from hmg.pipeline.following import follow_inputs
 from hmg.pipeline.presentation.result import Detection
 from hmg.pipeline.sources import Inputs, Source
 from hmg.pipeline.storage.settings import given_settings
-from hmg.pipeline.streaming.finding import Engine
+from hmg.pipeline.streaming.finding import Engine, semantic_model
 from hmg.pipeline.streaming.workers import workers_at
 from hmg.pipeline.writers.files import Location
 
@@ -28,6 +28,7 @@ def detect(
     *,
     model: Location | None = None,
     granularity: float | None = None,
+    semantic: Location | bool = False,
     encoder: nn.Module | None = None,
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
@@ -43,6 +44,7 @@ def detect(
 
     A new run takes the shipped model unless `model` names another; an existing one keeps its own.
     `options` are the fields of `Settings`. Labels are never read. `scheduler` is a Dask cluster's address.
+    `semantic` joins stories across languages from now on, with the usual sentence encoder or a named one.
     `annotate` names a .csv or .xlsx file for the input's own table, with each row's event added.
     `alerts` is called with a dictionary for each new event and development; True prints them as JSON lines.
     `follow` goes on reading as the inputs grow, until Ctrl-C, the end of standard input, or the event.
@@ -58,7 +60,9 @@ def detect(
     annotation = None if annotate is None else Annotation(source, annotate)
     with workers_at(scheduler) as workers, tempfile.TemporaryDirectory() as folder:
         path, settings = Path(folder if output is None else output), source.settings(given_settings(options))
-        request = Request(path, Engine(workers, encoder), model, granularity, settings, receiver)
+        request = Request(
+            path, Engine(workers, encoder), model, granularity, settings, receiver, semantic_model(semantic)
+        )
         if follow:
             stop = follow if isinstance(follow, threading.Event) else threading.Event()
             return follow_inputs(source.paths, source_of, request, stop)

@@ -23,7 +23,7 @@ from hmg.pipeline.storage.run import Run, model_name
 from hmg.pipeline.storage.settings import Settings, given_settings
 from hmg.pipeline.streaming.assigned import Assigned
 from hmg.pipeline.streaming.edits import keeping_edited, renumbered
-from hmg.pipeline.streaming.finding import Engine, Finder
+from hmg.pipeline.streaming.finding import Engine, Finder, semantic_model
 from hmg.pipeline.streaming.jobs import progress
 from hmg.pipeline.streaming.rewriting import RunWriter, Stored
 from hmg.pipeline.streaming.scrubbing import regrouped
@@ -38,6 +38,7 @@ def redo(
     *,
     granularity: float | None = None,
     model: Location | None = None,
+    semantic: Location | bool | None = None,
     encoder: nn.Module | None = None,
     scheduler: str | None = None,
     **options: Any,
@@ -51,6 +52,7 @@ def redo(
         raise InputError(f"A run keeps its blocks, so {fixed[0]} cannot change. Start a new folder for that.")
     with workers_at(scheduler) as workers, changing(path) as writer:
         manifest = writer.manifest
+        manifest.semantic = semantic_model((manifest.semantic or False) if semantic is None else semantic)
         finder = Finder(writer, Engine(workers, encoder), Counters(writer.store))
         manifest.granularity = check_granularity(manifest.granularity if granularity is None else granularity)
         _switch(finder, finder.model() if model is None else load_model(model, encoder=encoder), given)

@@ -67,6 +67,7 @@ class Edit(_Record):
 class Manifest(_HasParts):
     settings: dict[str, Any]
     granularity: float
+    semantic: str | None = None  # The sentence encoder that joins languages.
     models: list[dict[str, Any]] = field(default_factory=list)
     model: int = 0  # The one for new blocks.
     next_event: int = 1

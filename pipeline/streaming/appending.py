@@ -1,5 +1,6 @@
 """Add new posts to a run: open new blocks, cluster open ones again, and place late posts in settled ones."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
@@ -34,6 +35,7 @@ class Appender:
 
     def __init__(self, finder: Finder, *, live: bool = False) -> None:
         self.finder, self.run, self.manifest, self.live = finder, finder.run, finder.manifest, live
+        self.languages: Counter[str] = Counter()  # Of the posts in new blocks.
 
     def add(self, arrivals: Arrivals) -> None:
         """Stage all, and commit the full batches."""
@@ -82,6 +84,7 @@ class Appender:
             self.run.index.add(PostKeys(block.posts).held(), entry.part)
             self.run.put(entry, block, _assigned(outcome), outcome.memory)
             self._mark(entry, block, is_exact=True)
+            self.languages.update(block.posts.get("language", block.posts.lang).value_counts().to_dict())
             yield block.key
 
     def _extend(self, entry: Entry, new: Block) -> None:

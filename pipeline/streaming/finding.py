@@ -3,7 +3,9 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
+import pandas as pd
 from torch import nn
 
 from hmg.blocks import Block
@@ -15,6 +17,8 @@ from hmg.pipeline.streaming.numbering import Earlier
 from hmg.pipeline.streaming.rewriting import RunWriter
 from hmg.pipeline.streaming.step import Outcome, State, step, work_ahead
 from hmg.pipeline.streaming.workers import Workers
+from hmg.pipeline.writers.files import Location
+from hmg.text import pretrained
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,19 @@ class Engine:
     workers: Workers
     encoder: nn.Module | None = None
     models: dict[str, Model] = field(default_factory=dict)  # By the checksum of their stored weights.
+
+
+def semantic_model(given: Location | bool) -> str | None:
+    """The sentence encoder that `given` asks for. It is tried at once, so that it cannot fail halfway."""
+    if not given:
+        return None
+    name = (
+        pretrained.MULTILINGUAL
+        if given is True
+        else str(Path(given).resolve() if Path(given).is_dir() else given)
+    )
+    pretrained.meanings(pd.Series(["test"]), name)
+    return name
 
 
 class Finder:
@@ -70,7 +87,14 @@ class Finder:
     def state(self, block: Block, model: int | None = None) -> State:
         manifest = self.manifest
         past = self.run.memories.before(block, manifest.blocks[: manifest.place_of(block.key)])
-        return State(self.model(model), past, manifest.next_event, manifest.granularity, self.counters.used)
+        return State(
+            self.model(model),
+            past,
+            manifest.next_event,
+            manifest.granularity,
+            self.counters.used,
+            manifest.semantic,
+        )
 
     def _noted(self, outcome: Outcome) -> Outcome:
         self.manifest.next_event = outcome.next_event

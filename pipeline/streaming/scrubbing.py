@@ -107,6 +107,8 @@ def _pieces(wholes: Groups, pieces: pd.DataFrame, posts: pd.DataFrame, moves: pd
     shares = (np.bincount(moves.piece)[piece] / np.bincount(moves.whole)[whole]).astype(np.float32)
     sums = {view: scale_rows(rows, shares) for view, rows in wholes.sums.items()}
     counts = {view: np.ceil(count * shares) for view, count in wholes.counts.items()}
+    if "meaning" in sums:  # It comes from a few posts, which may be the ones that left.
+        sums["meaning"], counts["meaning"] = 0 * sums["meaning"], 0 * counts["meaning"]
     terms = relation_terms(posts)
     terms["stem"] = _stems(posts, terms["word"])
     for view, hashes in wholes.hashes.items():
