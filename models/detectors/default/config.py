@@ -122,7 +122,7 @@ class DetectorConfig:
     # The odds that a join needs, up to `large_join_posts` and from twice that. A wrong join costs less in a
     # large event, since its developments tell the sides apart again.
     small_join_odds: float = 1.3
-    large_join_odds: float = 0.25
+    large_join_odds: float = 0.43
     large_join_posts: int = 30
     tight_cut: float = 0.25  # A post that has joined hardly any other at this height of the tree is loose.
     variants: int = 6  # Altered samples of each labelled block.
