@@ -40,11 +40,12 @@ class EventDetector(ClusterMixin, BaseEstimator):
         lang: str | None = None,
         spacy_model: str | None = None,
         text_encoder: str | None = None,
+        semantic: Location | bool = False,
         encoder: nn.Module | None = None,
     ) -> None:
         self.model, self.granularity, self.block, self.timezone = model, granularity, block, timezone
         self.lang, self.spacy_model, self.text_encoder = lang, spacy_model, text_encoder
-        self.first_block, self.encoder = first_block, encoder
+        self.first_block, self.semantic, self.encoder = first_block, semantic, encoder
 
     def fit(self, X: Any, y: Any = None, **options: Any) -> Self:
         """Start a new run. `y` is ignored, and `options` say how to read `X`, as for `detect`."""

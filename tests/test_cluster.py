@@ -65,7 +65,7 @@ def test_detection_says_that_the_last_worker_has_gone_and_gives_up(posts, tmp_pa
     monkeypatch.setattr(workers, "IDLE_SECONDS", 0.2)
     monkeypatch.setattr(workers, "POLL_SECONDS", 0.1)
     check = workers._check_workers
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50, "protocol": "tcp"}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50, "protocol": "tcp"}
     with LocalCluster(n_workers=1, processes=False, **options) as own:
 
         def check_then_stop(client, address):

@@ -56,7 +56,8 @@ def _over_pairs(
 
     def some(part: slice) -> np.ndarray:
         nodes, places = np.unique(np.append(large[part], small[part]), return_inverse=True)
-        return describe(Pairs(singles.add_up(tree.members(nodes)), *np.split(places, 2), block=block))
+        first, second = np.split(places, 2)
+        return describe(Pairs(singles.add_up(tree.members(nodes)), first, second, block))
 
     return np.vstack(in_threads(some, chunks(10 * (tree.sizes[small] + new * tree.sizes[large]))))
 
