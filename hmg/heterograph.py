@@ -11,12 +11,14 @@ import pandas as pd
 import torch
 
 from hmg.arrays.matrices import row_numbers, unit_rows
+from hmg.arrays.threads import in_threads
 from hmg.backend import DGLGraph, dgl
 from hmg.blocks import hours_of
 from hmg.relations import COMBINED, Edges, GraphConfig, find_edges, relation_terms, weighted_terms
 from hmg.terms import History, TermCounts, Terms, counts_of, term_vectors
 
 _DAYS_1899_TO_1970 = 25569
+_PART_POSTS = 20_000
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,16 @@ class GraphBuilder:
     def hashed_text(self, views: Sequence[Terms] = ()) -> np.ndarray:
         """A unit vector per post that roughly keeps the cosines in `views`, by default in the words."""
         text = np.zeros((len(self.posts), self.config.text_width), np.float32)
-        for view in views or [self.weighted["word"]]:
-            text += view.matrix @ term_vectors(view.hashes, self.config.text_width)
-        return unit_rows(text)
+
+        def fill(first: int) -> None:  # The vectors of all terms at once would be larger than the result.
+            rows = slice(first, first + _PART_POSTS)
+            for view in views or [self.weighted["word"]]:
+                used = np.unique((matrix := view.matrix[rows]).indices)
+                text[rows] += matrix[:, used] @ term_vectors(view.hashes[used], self.config.text_width)
+            text[rows] = unit_rows(text[rows])
+
+        in_threads(fill, range(0, len(text), _PART_POSTS))
+        return text
 
     def graph(self, text: np.ndarray) -> DGLGraph:
         """A graph of `post` nodes with each relation and their union, `combined`.
