@@ -84,6 +84,9 @@ def files(days, tmp_path_factory):
 @pytest.fixture
 def folder(files, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "folder"))
+    # The examples only have to run, so their networks learn briefly.
+    monkeypatch.setattr("hmg.models.network.MAX_EPOCHS", 1)
+    monkeypatch.setattr("hmg.models.network.MIN_STEPS", 40)
 
 
 @pytest.mark.parametrize(
