@@ -20,14 +20,7 @@ EVENTS = {name: name.replace("_", " ") for name in ("event_recall", "event_preci
 LINKS = {"link_recall": "link recall", "link_precision": "link precision", "stream_ari": "stream ARI"}
 PUBLISHED = "published (quoted)"
 PLOTTED_BLOCK = 9
-HEADLINE_ROWS = [
-    "event2012",
-    "event2018",
-    "news_aggregator",
-    "olympics",
-    "telegram",
-    "debate",
-]
+HEADLINE_ROWS = ["olympics", "telegram", "health_news", "debate", "match", "sample_stream"]
 
 
 def spread(values: pd.Series) -> str:
