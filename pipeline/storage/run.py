@@ -89,7 +89,7 @@ class Run:
         key = table, *sorted(parts)
         if key not in self._tables:  # A listing asks for one table several times.
             self._tables[key] = pd.concat(
-                [current_part(self.store, table, part) for part in key[1:]], ignore_index=True
+                [current_part(self.store, table, part) for part in sorted(parts)], ignore_index=True
             )
         return self._tables[key].copy(deep=False)
 
