@@ -19,7 +19,7 @@ install: $(VENV)/.installed
 
 # Installs the `hmg` command into PREFIX/bin. EXTRAS=encoders adds what --semantic needs.
 tool:
-	./install.sh "$(PREFIX)/share/hmg" ".[$(EXTRAS)]"
+	./install.sh "$(PREFIX)/share/hmg" ".$(if $(EXTRAS),[$(EXTRAS)])"
 	mkdir -p "$(PREFIX)/bin"
 	ln -sf "$(abspath $(PREFIX))/share/hmg/bin/hmg" "$(PREFIX)/bin/hmg"
 
