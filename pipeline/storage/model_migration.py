@@ -26,19 +26,16 @@ def with_tree(about: About, arrays: Arrays, shipped: About, shipped_arrays: Arra
     """
     if about["checksum"] == FIRST_SHIPPED:
         return shipped, shipped_arrays
-    parts, settings = (
-        ["merger", "cutter", "follower", "purity"],
-        ["merging", "merge_features", "cut", "following"],
-    )
-    settings += ["chatter", "purity", "event_features"]
+    parts = ["merger", "cutter", "follower", "purity"]
+    settings = ["merging", "merge_features", "cut", "following", "chatter", "purity", "event_features"]
     if not about["encoder_class"]:
         parts, settings = [*parts, "trainer"], [*settings, "trainer"]
-    prefixes = tuple(f"detector.{part}." for part in [*parts, "filter"])
-    kept = {name: array for name, array in arrays.items() if not name.startswith(prefixes)}
+    prefixes = tuple(f"detector.{part}." for part in parts)
+    replaced = (*prefixes, "detector.filter.")
+    kept = {name: array for name, array in arrays.items() if not name.startswith(replaced)}
     taken = {name: array for name, array in shipped_arrays.items() if name.startswith(prefixes)}
     config = about["config"] | {name: shipped["config"][name] for name in settings}
     own_filter = _refitted(under(arrays, "detector.filter"), about["config"]["event_features"], config)
-    taken = {name: array for name, array in taken.items() if not name.startswith("detector.filter.")}
     return about | {"config": config}, kept | taken | prefixed("detector.filter", own_filter)
 
 

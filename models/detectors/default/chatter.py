@@ -51,45 +51,46 @@ def event_features(
     hours = hours_of(block.posts)
     has_rhythm = len(hours) >= RHYTHM_POSTS or hours.max() - hours.min() >= RHYTHM_HOURS
     timed = (groups.counts["time"] > 1) & has_rhythm
+    uses, rarities = _word_sums(block, members)
     columns = {
         "voices": np.log(voices),
         "cohesion": np.sqrt(((squared_norms(groups.sums["word"]) - worded) / couples).clip(min=0)),
         "burst": np.where(timed, time_focus(membership(members), hours.to_numpy()), np.nan),
         "novelty": (novelty * word_shares).sum(axis=1) / word_shares.sum(axis=1).clip(min=1e-9),
         "own_words": _own_words(groups),
-        "surprise": _surprise(block, members),
+        "surprise": _surprise(uses, rarities, members),
         "first_word": word_shares[:, 0],
         "last_word": word_shares[:, -1],
         "first_entity": np.where(groups.sums["entity_posts"].nnz, entity_shares[:, 0], np.nan),
         "loose": np.full(len(groups), loose_share(groups)),
-        "excess": _excess(block, members),
+        "excess": _excess(uses, rarities, members),
         "agreement": agreement,
     }
     return np.stack([columns[name] for name in names], axis=1, dtype=np.float32)
 
 
-def _surprise(block: BlockTerms, members: np.ndarray) -> np.ndarray:
-    """The IDF of the words that two posts of a group share, against what picking two posts would explain."""
-    held, rows, sizes = block.terms["word"].matrix.sign(), membership(members), np.bincount(members)
+def _word_sums(block: BlockTerms, members: np.ndarray) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """Per group and word: the posts that hold it, and the sum of its IDF in those."""
+    held, rows = block.terms["word"].matrix.sign(), membership(members)
     rarities = sparse.csr_array((block.rarity["word"], held.indices, held.indptr), held.shape)
-    sums = rows @ rarities
-    shared = sums.multiply(rows @ held).sum(axis=1) - sums.sum(axis=1)
+    return rows @ held, rows @ rarities
+
+
+def _surprise(uses: sparse.csr_array, rarities: sparse.csr_array, members: np.ndarray) -> np.ndarray:
+    """The IDF of the words that two posts of a group share, against what picking two posts would explain."""
+    sizes, shared = np.bincount(members), rarities.multiply(uses).sum(axis=1) - rarities.sum(axis=1)
     return np.sqrt(
         shared.clip(min=0) / (sizes * (sizes - 1)).clip(min=1) / np.log(len(members) + PRIOR_POSTS)
     )
 
 
-def _excess(block: BlockTerms, members: np.ndarray) -> np.ndarray:
+def _excess(uses: sparse.csr_array, rarities: sparse.csr_array, members: np.ndarray) -> np.ndarray:
     """Per post, the nats that a group's shared words save, less those that it costs to pick its posts.
 
     The larger a block, the more alike its best chance groups are, and the more a pick costs. So this
     stays near or below 0 for them at any size.
     """
-    held, rows, sizes = block.terms["word"].matrix.sign(), membership(members), np.bincount(members)
-    uses = rows @ held
-    rarities = rows @ sparse.csr_array((block.rarity["word"], held.indices, held.indptr), held.shape)
-    uses.sort_indices()
-    rarities.sort_indices()
+    uses, rarities, sizes = uses.sorted_indices(), rarities.sorted_indices(), np.bincount(members)
     group = row_numbers(uses)
     saved = (uses.data - 1) * (rarities.data / uses.data + np.log(uses.data / sizes[group])).clip(min=0)
     cost = np.log((len(members) + PRIOR_POSTS) / sizes)
