@@ -1,33 +1,34 @@
 #!/bin/sh
 # Usage: install.sh FOLDER PIP_ARGUMENT...
-# Makes a virtual environment in FOLDER, with a Python that DGL supports, and installs into it.
+# Makes a virtual environment in FOLDER, with Python 3.14 or later, and installs into it.
 set -eu
 venv=$1
 shift
-constraints=${CONSTRAINTS:-$(dirname "$0")/constraints.txt}
+here=$(dirname "$0")
 
 supported() {
-    "$1" -c 'import sys, ensurepip; sys.exit(sys.version_info[:2] not in [(3, 11), (3, 12)])' 2>/dev/null
+    "$1" -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 14))' 2>/dev/null
 }
 
-for python in "$venv/bin/python" ${PYTHON:-python3 python3.12 python3.11} ""; do
+for python in "$venv/bin/python" ${PYTHON:-python3 python3.14 python3.15} ""; do
     [ -z "$python" ] || supported "$python" && break
 done
 if [ -z "$python" ]; then
-    echo "Fetching Python 3.12 with uv, since DGL supports only 3.11 and 3.12." >&2
+    version=$(cat "$here/.python-version")
+    echo "Fetching Python $version with uv." >&2
     if ! uv=$(command -v uv); then
         tools=$(mktemp -d)
         trap 'rm -rf "$tools"' EXIT
         python3 -m venv "$tools" && "$tools/bin/pip" install --quiet uv
         uv=$tools/bin/uv
     fi
-    "$uv" venv --quiet --clear --seed --python 3.12 "$venv"
+    "$uv" venv --quiet --clear --seed --python "$version" "$venv"
 elif [ "$python" != "$venv/bin/python" ]; then
-    "$python" -m venv "$venv"
+    "$python" -m venv --clear "$venv"
 fi
 
 install() {
-    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --constraint "$constraints" "$@"
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --constraint "$here/constraints.txt" "$@"
 }
 
 # PyPI's torch for Linux brings 3 GB of CUDA, which hmg never uses.

@@ -6,9 +6,8 @@ import types
 
 # Without a backend named, DGL prints a notice and writes a settings file into the home folder.
 os.environ.setdefault("DGLBACKEND", "pytorch")
-# DGL 2 loads GraphBolt, a binary built for old versions of torch. Nothing here uses it.
-if sys.version_info >= (3, 12):
-    sys.modules.setdefault("dgl.graphbolt", types.ModuleType("dgl.graphbolt"))
+# DGL loads GraphBolt, a binary built for old versions of torch. Nothing here uses it.
+sys.modules.setdefault("dgl.graphbolt", types.ModuleType("dgl.graphbolt"))
 
 import dgl
 from dgl import DGLGraph

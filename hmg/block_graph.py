@@ -53,7 +53,7 @@ class BlockGraph:
         # Much of SciPy and scikit-learn takes only 32-bit indices.
         return sparse.csr_array((weights, [side.astype(np.int32) for side in ends]), (len(self.posts),) * 2)
 
-    def to_networkx(self, relation: str = COMBINED) -> "nx.DiGraph":
+    def to_networkx(self, relation: str = COMBINED) -> nx.DiGraph:
         """Nodes are post ids. All attributes are plain values that GEXF and GraphML can hold."""
         import networkx as nx
 

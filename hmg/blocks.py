@@ -24,7 +24,7 @@ class Block:
     posts: pd.DataFrame  # In canonical order, with a fresh index.
 
     @classmethod
-    def of(cls, key: Key, posts: pd.DataFrame) -> "Block":
+    def of(cls, key: Key, posts: pd.DataFrame) -> Block:
         if len(posts) > MAX_BLOCK_POSTS:
             raise InputError(
                 f"Block {key!r} has {len(posts):,} posts; the limit is {MAX_BLOCK_POSTS:,}. "

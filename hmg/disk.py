@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import ClassVar, TypeAlias
+from typing import ClassVar
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import safetensors.numpy
 
-Data: TypeAlias = pd.DataFrame | dict[str, np.ndarray] | bytes | pa.Buffer
+type Data = pd.DataFrame | dict[str, np.ndarray] | bytes | pa.Buffer
 
 
 def encoded(data: Data) -> bytes | pa.Buffer:
@@ -64,7 +64,7 @@ class HeldFile:
     """A file mapped into memory. It reads nothing until used, and outlasts the file's name."""
 
     # A process can map only some 65,000 files, so readers of one run share their maps.
-    _all: ClassVar[WeakValueDictionary[tuple[int, ...], "HeldFile"]] = WeakValueDictionary()
+    _all: ClassVar[WeakValueDictionary[tuple[int, ...], HeldFile]] = WeakValueDictionary()
 
     def __init__(self, path: Path) -> None:
         with pa.memory_map(os.fspath(path)) as file:
@@ -72,7 +72,7 @@ class HeldFile:
         self.path, self.version = path, _version(status)
 
     @classmethod
-    def at(cls, path: Path) -> "HeldFile":
+    def at(cls, path: Path) -> HeldFile:
         if (held := cls._all.get(_version(path.stat()))) is None:
             held = cls(path)
             cls._all[held.version] = held

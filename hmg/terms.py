@@ -26,7 +26,7 @@ class Terms:
     hashes: np.ndarray
 
     @classmethod
-    def stack(cls, parts: Sequence["Terms"]) -> "Terms":
+    def stack(cls, parts: Sequence[Terms]) -> Terms:
         """The rows of all `parts`, over all of their columns."""
         columns, hashes = pd.factorize(np.concatenate([part.hashes for part in parts]), sort=True)
         own = np.split(columns.astype(np.int32), np.cumsum([len(part.hashes) for part in parts]))
@@ -48,7 +48,7 @@ class TermCounts:
     posts: int
 
     @classmethod
-    def of(cls, terms: Terms) -> "TermCounts":
+    def of(cls, terms: Terms) -> TermCounts:
         counts = np.bincount(terms.matrix.indices, minlength=len(terms.hashes))
         return cls(terms.hashes, counts, terms.matrix.shape[0])
 

@@ -1,10 +1,13 @@
 """The default encoder, which learns whom each post should listen to and never projects its words."""
 
 import warnings
+from collections.abc import Iterable
 
+import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor, nn
-from torch.nn.functional import elu, embedding_bag, normalize
+from torch.nn.functional import elu, embedding_bag
 
 from hmg.backend import DGLGraph, GATConv, dgl
 from hmg.models.attention import CrossLayerAttention
@@ -14,6 +17,8 @@ from hmg.relations import COMBINED, TERM_RELATIONS
 RELATIONS = (*TERM_RELATIONS, COMBINED)
 NODE_STATISTICS = 6 * len(TERM_RELATIONS) + 1
 EDGE_FEATURES = 5 + len(TERM_RELATIONS)
+STRIP_VALUES, MIN_STRIP = 2**25, 64
+_TINY = 1e-12  # A squared length, below which a row counts as empty.
 
 
 class NeighbourEncoder(nn.Module):
@@ -43,16 +48,20 @@ class NeighbourEncoder(nn.Module):
         nn.init.zeros_(self.gates.bias)
 
     def forward(self, graph: DGLGraph) -> Tensor:
-        plain = {name: relation_graph(graph, name) for name in RELATIONS}
-        embeddings = graph.ndata["feat"][:, :-2].contiguous()
-        into = _Incoming(plain[COMBINED])
-        gates = self._gates(plain, *_describe(graph, plain, into, embeddings))
+        rows, into = graph.ndata["feat"][:, :-2], _Incoming(graph, COMBINED)
+        gates = self._gates(graph, *_describe(graph, into, rows))[into.edges, 0]
+        embeddings, scales = torch.empty(rows.shape), torch.ones(len(rows), 1)
         for _ in range(self.hops):
-            embeddings = into.blend(embeddings, gates[:, 0])
-        return embeddings
+            squares = torch.zeros(len(rows), 1)
+            for columns in _strips(rows):
+                embeddings[:, columns] = strip = into.blend(rows[:, columns].clone().mul_(scales), gates)
+                squares = squares + torch.linalg.vecdot(strip, strip)[:, None]
+            rows, scales = embeddings, squares.clamp(min=_TINY).rsqrt()
+        return embeddings.mul_(scales)
 
-    def _gates(self, plain: dict[str, DGLGraph], nodes: Tensor, edges: Tensor) -> Tensor:
+    def _gates(self, graph: DGLGraph, nodes: Tensor, edges: Tensor) -> Tensor:
         """How much a post takes from each of its edges in the combined relation, against 1 from itself."""
+        plain = {name: relation_graph(graph, name) for name in RELATIONS}
         hidden = {name: elu(self.gats[name](plain[name], nodes).flatten(1)) for name in RELATIONS}
         context = self.attention(
             hidden[COMBINED],
@@ -63,77 +72,81 @@ class NeighbourEncoder(nn.Module):
             part.contiguous() for part in self.gates(context).split([EDGE_FEATURES, 1, 1], 1)
         )
         logits = dgl.ops.e_dot_v(plain[COMBINED], edges, weights)
-        return torch.sigmoid(logits + dgl.ops.u_add_v(plain[COMBINED], heard, listening) - 2)
+        return torch.sigmoid(logits + dgl.ops.u_add_v(plain[COMBINED], heard - 2, listening))
+
+
+def _strips(rows: Tensor) -> list[slice]:
+    """Columns to take at a time. A whole copy of the rows of a million posts would cost a gigabyte."""
+    width = max(STRIP_VALUES // max(len(rows), 1), MIN_STRIP)
+    return [slice(start, start + width) for start in range(0, rows.shape[1], width)]
 
 
 class _Incoming:
-    """A graph's edges by target. On rows this wide, torch's kernels are several times faster than DGL's."""
+    """A relation's edges in order of target. On wide rows, torch's kernels are far faster than DGL's."""
 
-    def __init__(self, graph: DGLGraph) -> None:
-        sources, targets = graph.edges()
-        self.keys, self.order = ((targets << 32) + sources).sort()
-        self.sources = sources[self.order]
-        self.starts = torch.searchsorted(self.keys, torch.arange(graph.num_nodes() + 1) << 32)
+    def __init__(self, graph: DGLGraph, relation: str) -> None:
+        sources, targets = (ends.numpy().astype(np.int32) for ends in graph.edges(etype=relation))
+        numbers = np.arange(1, len(sources) + 1, dtype=np.int32)
+        self.numbers = sparse.csr_array((numbers, (targets, sources)), (graph.num_nodes(),) * 2)
+        self.edges, self.sources, self.starts = map(
+            torch.from_numpy, (self.numbers.data - 1, self.numbers.indices, self.numbers.indptr)
+        )
+
+    def among(self, others: sparse.csr_array) -> Tensor:
+        """The ids of the edges that the (target, source) matrix `others` has too, in order of target."""
+        return torch.from_numpy(self.numbers.multiply(others.astype(bool)).data - 1)
 
     def blend(self, rows: Tensor, weights: Tensor) -> Tensor:
-        """Each of `rows` plus those of its sources, by the edges' `weights`, scaled to length one."""
-        sums = embedding_bag(
-            self.sources, rows, self.starts[:-1], mode="sum", per_sample_weights=weights[self.order]
-        )
-        if sums.requires_grad:
-            return normalize(sums + rows)
-        return normalize(sums.add_(rows), out=sums)
+        """Each of `rows` plus those of its sources, by `weights`."""
+        return rows + embedding_bag(self.sources, rows, self.starts[:-1], mode="sum", per_sample_weights=weights)
 
-    def cosines(self, rows: Tensor) -> Tensor:
-        """Per edge, the dot product of the rows at its ends."""
-        blank = torch.zeros(len(self.keys))
+    def cosines(self, strips: Iterable[Tensor]) -> Tensor:
+        """Per edge, that of the rows at its ends, which come in `strips`."""
+        squares = torch.zeros(self.numbers.shape[0])
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
-            pattern = torch.sparse_csr_tensor(
-                self.starts, self.sources, blank, (len(rows),) * 2, check_invariants=False
+            dots = torch.sparse_csr_tensor(
+                self.starts, self.sources, torch.zeros(len(self.edges)), self.numbers.shape, check_invariants=False
             )
-        return blank.index_put(
-            (self.order,), torch.sparse.sampled_addmm(pattern, rows, rows.T, beta=0).values()
-        )
+        for strip in strips:
+            torch.sparse.sampled_addmm(dots, strip, strip.T, out=dots)
+            squares += torch.linalg.vecdot(strip, strip)
+        scales = squares.clamp(min=_TINY).rsqrt()
+        return dots.values().mul_(scales[self.sources]).mul_(scales.repeat_interleave(self.starts.diff()))
 
 
-def _describe(
-    graph: DGLGraph, plain: dict[str, DGLGraph], into: _Incoming, text: Tensor
-) -> tuple[Tensor, Tensor]:
+def _describe(graph: DGLGraph, into: _Incoming, text: Tensor) -> tuple[Tensor, Tensor]:
     """(posts, NODE_STATISTICS) and (combined edges, EDGE_FEATURES), roughly centred and of unit scale."""
-    combined, hours = plain[COMBINED], graph.ndata["hours"]
-    weights = {name: graph.edges[name].data["weight"] for name in RELATIONS}
-    sources, targets = combined.edges()
-    edges = torch.zeros(len(sources), EDGE_FEATURES)
-    cosines = into.cosines(text)
-    around = into.blend(text, cosines.clamp(min=0))
-    edges[:, 0] = 5 * cosines - 1.5
-    edges[:, 1] = 5 * into.cosines(around) - 2.5  # Do they keep the same company?
-    del around
-    gap = (hours[sources] - hours[targets]).abs().nan_to_num(nan=2.0)  # An unknown gap counts as middling.
+    alike = into.cosines(text[:, columns].contiguous() for columns in _strips(text))
+    weights = alike.clamp(min=0)
+    around = into.cosines(into.blend(text[:, columns].contiguous(), weights) for columns in _strips(text))
+    edges, hours = torch.zeros(len(alike), EDGE_FEATURES), graph.ndata["hours"]
+    edges[into.edges, 0] = alike.mul_(5).sub_(1.5)
+    edges[into.edges, 1] = around.mul_(5).sub_(2.5)  # Do they keep the same company?
+    del alike, weights, around
+    sources, targets = graph.edges(etype=COMBINED)
+    gap = hours[sources].sub_(hours[targets]).abs_().nan_to_num_(nan=2.0)  # An unknown gap is middling.
     edges[:, 2] = 3 * torch.exp(-gap / 0.3) - 0.5
     edges[:, 3] = 3 * torch.exp(-gap / 4) - 1.5
-    keys, order = into.keys, into.order
-    back = torch.searchsorted(keys, (sources << 32) + targets).clamp(max=len(keys) - 1)
-    edges[:, 4] = 2.0 * (keys[back] == (sources << 32) + targets) - 1  # Is it mutual?
+    edges[:, 4] = -1
+    edges[into.among(into.numbers.T), 4] = 1  # Is it mutual?
 
     columns = [hours.isnan().float()]
     for column, name in enumerate(TERM_RELATIONS, 5):
-        sources, targets = plain[name].edges()
-        places = order[torch.searchsorted(keys, (targets << 32) + sources)]
-        edges[places, column] = 3 * weights[name].sqrt()
-        columns += _statistics(plain[name], weights[name], edges[places, 1:3])
+        own = _Incoming(graph, name)
+        places, weights = into.among(own.numbers), graph.edges[name].data["weight"][own.edges]
+        edges[places, column] = 3 * weights.sqrt()
+        columns += _statistics(own, weights, [edges[places, 1], edges[places, 2]])
     return torch.stack(columns, dim=1), edges
 
 
-def _statistics(graph: DGLGraph, weights: Tensor, averaged: Tensor) -> list[Tensor]:
-    blank, (sources, targets) = torch.zeros(graph.num_nodes()), graph.edges()
-    # DGL would build and keep another copy of the edges for each kind of degree.
-    inward, outward = (torch.bincount(ends, minlength=len(blank)) for ends in (targets, sources))
+def _statistics(into: _Incoming, weights: Tensor, averaged: list[Tensor]) -> list[Tensor]:
+    inward = into.starts.diff()
+    blank, targets = torch.zeros(len(inward)), torch.repeat_interleave(inward.long())
     return [
         inward.log1p() / 2 - 1,
-        outward.log1p() / 2 - 1,
+        torch.bincount(into.sources, minlength=len(blank)).log1p() / 2 - 1,
         4 * blank.index_add(0, targets, weights) / inward.clamp(min=1) - 1,
         3 * blank.scatter_reduce(0, targets, weights, "amax") - 1.5,
-        *(blank.index_add(0, targets, values) / inward.clamp(min=1) for values in averaged.T),
+        *(blank.index_add(0, targets, values) / inward.clamp(min=1) for values in averaged),
     ]

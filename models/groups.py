@@ -26,7 +26,7 @@ class Groups:
     hashes: Arrays  # The terms behind the columns of each sparse view.
 
     @classmethod
-    def of_posts(cls, posts: pd.DataFrame, views: Mapping[str, Terms | np.ndarray]) -> "Groups":
+    def of_posts(cls, posts: pd.DataFrame, views: Mapping[str, Terms | np.ndarray]) -> Groups:
         """One group per post, with `views` (a row of zeros is missing) and the views `time` and `place`."""
         hours = hours_of(posts).to_numpy()
         lat, lon = np.radians(posts.lat.to_numpy()), np.radians(posts.lon.to_numpy())
@@ -43,11 +43,11 @@ class Groups:
     def __len__(self) -> int:
         return len(self.sizes)
 
-    def merge(self, labels: np.ndarray) -> "Groups":
+    def merge(self, labels: np.ndarray) -> Groups:
         """Add up the groups that share a label, from 0 on. Those labelled -1 are dropped."""
         return self.add_up(membership(labels))
 
-    def add_up(self, members: sparse.csr_array) -> "Groups":
+    def add_up(self, members: sparse.csr_array) -> Groups:
         """A new group for each row of `members`, which holds a 1 for each of its parts."""
 
         def add(name: str) -> Matrix:
@@ -60,11 +60,11 @@ class Groups:
         counts = {name: members @ count for name, count in self.counts.items()}
         return Groups(members @ self.sizes, sums, counts, self.hashes)
 
-    def take(self, rows: np.ndarray) -> "Groups":
+    def take(self, rows: np.ndarray) -> Groups:
         sums = {name: matrix[rows] for name, matrix in self.sums.items()}
         return Groups(self.sizes[rows], sums, {name: c[rows] for name, c in self.counts.items()}, self.hashes)
 
-    def only(self, *views: str) -> "Groups":
+    def only(self, *views: str) -> Groups:
         """The same groups, with those of `views` that they have."""
         sums, counts, hashes = (
             {name: each for name, each in table.items() if name in views}
@@ -72,7 +72,7 @@ class Groups:
         )
         return Groups(self.sizes, sums, counts, hashes)
 
-    def trimmed(self, terms: int) -> "Groups":
+    def trimmed(self, terms: int) -> Groups:
         """Keep only each group's strongest terms, and only the columns still in use."""
         sums, hashes = dict(self.sums), {}
         for name in self.hashes:
@@ -91,7 +91,7 @@ class Groups:
         return np.sqrt((squares - self.mean_hours() ** 2).clip(min=0))
 
     @classmethod
-    def concat(cls, parts: Sequence["Groups"]) -> "Groups":
+    def concat(cls, parts: Sequence[Groups]) -> Groups:
         """Stack groups from different blocks. A view that a part lacks is missing for its groups."""
         last = parts[-1]
         sums, counts, hashes = {}, {}, {}
@@ -127,7 +127,7 @@ class Groups:
         return arrays
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Groups":
+    def from_arrays(cls, arrays: Arrays) -> Groups:
         sums, counts, hashes = {}, {}, {}
         for name in sorted(key.removesuffix(".counts") for key in arrays if key.endswith(".counts")):
             view = under(arrays, name)

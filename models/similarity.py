@@ -5,7 +5,7 @@ A feature is NaN where either group lacks its view, which is not the same as bei
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, wraps
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -16,14 +16,14 @@ from hmg.models.groups import Groups
 MINUTES_PER_YEAR = 525_600
 EARTH_RADIUS_KM = 6371.0
 HEAD_TERMS = 4
-Result = TypeVar("Result")
+MIN_CROWD, MAX_CROWD = 30, 2000  # No labelled block has many more.
 
 
-def _once(method: Callable[..., Result]) -> Callable[..., Result]:
+def _once[Result](method: Callable[..., Result]) -> Callable[..., Result]:
     """Keep the result with the instance, as several features share it."""
 
     @wraps(method)
-    def call(pairs: "Pairs", *arguments: str) -> Result:
+    def call(pairs: Pairs, *arguments: str) -> Result:
         if (key := (method.__name__, *arguments)) not in pairs.kept:
             pairs.kept[key] = method(pairs, *arguments)
         return pairs.kept[key]
@@ -165,6 +165,11 @@ class Pairs:
 def loose_share(groups: Groups) -> float:
     """The share of the block's posts that resemble almost nothing, which tells how much chatter to expect."""
     return float(groups.sums["loose"].sum() / groups.sizes.sum())
+
+
+def crowd(groups: Groups) -> float:
+    """The log of their number, which tells how many chance meetings to expect."""
+    return float(np.log(min(groups.sums["loose"].sum(), MAX_CROWD) + MIN_CROWD))
 
 
 def head_terms(groups: Groups, view: str, totals: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:

@@ -20,11 +20,11 @@ def prefixed(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
     return {f"{prefix}.{name}": array for name, array in arrays.items()}
 
 
-def weights_of(module: "nn.Module") -> Arrays:
+def weights_of(module: nn.Module) -> Arrays:
     return {name: tensor.detach().numpy().copy() for name, tensor in module.state_dict().items()}
 
 
-def set_weights(module: "nn.Module", arrays: Arrays) -> None:
+def set_weights(module: nn.Module, arrays: Arrays) -> None:
     import torch  # Deferred, since stored groups are read without it.
 
     module.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})

@@ -47,7 +47,7 @@ class Examples:
     queries: np.ndarray
 
     @classmethod
-    def none(cls, features: int) -> "Examples":
+    def none(cls, features: int) -> Examples:
         return cls(
             np.zeros((0, features), np.float32), np.zeros(0, bool), np.zeros(0, np.float32), np.zeros(0, int)
         )
@@ -55,7 +55,7 @@ class Examples:
     def __len__(self) -> int:
         return len(self.matches)
 
-    def __add__(self, other: "Examples") -> "Examples":
+    def __add__(self, other: Examples) -> Examples:
         queries = other.queries + self.queries.max(initial=-1) + 1
         return Examples(
             np.vstack([self.features, other.features]),
@@ -64,7 +64,7 @@ class Examples:
             np.concatenate([self.queries, queries], dtype=np.int32),
         )
 
-    def thinned(self, rows: int, rng: np.random.Generator) -> "Examples":
+    def thinned(self, rows: int, rng: np.random.Generator) -> Examples:
         """`rows` rows that stand for all: heavy ones are kept, and light ones sampled and reweighted."""
         if len(self) <= rows:
             return self
@@ -170,7 +170,7 @@ def fit_svm(examples: Examples, config: SvmConfig, seed: int = 0) -> Svm | None:
         ).fit(*problem)
     margins = mapped @ svm.coef_[0]
     spread = margins.std() or 1.0
-    platt = LogisticRegression(C=10).fit(margins[:, None] / spread, matches, sample_weight=weights)
+    platt = LogisticRegression(alpha=0.1).fit(margins[:, None] / spread, matches, sample_weight=weights)
     limits = np.stack([raw.min(axis=0).filled(0), raw.max(axis=0).filled(0)])
     slope = platt.coef_[0, 0] / spread
     return Svm(centre, scale, limits, landmarks, mixing @ svm.coef_[0] * slope, platt.intercept_)

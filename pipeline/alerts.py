@@ -7,7 +7,7 @@ sent, so a call that fails or is killed leaves just the others for the next.
 import json
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -18,8 +18,8 @@ from hmg.pipeline.streaming.rewriting import RunWriter
 from hmg.pipeline.streaming.summing import parts_of
 from hmg.store import part_name
 
-Alert: TypeAlias = dict[str, Any]
-Receiver: TypeAlias = Callable[[Alert], object]
+type Alert = dict[str, Any]
+type Receiver = Callable[[Alert], object]
 SENT = ".hmg-sent"
 FIELDS = ["event", "name", "headline", "keywords", "posts", "authors", "start", "peak", "place", "score"]
 

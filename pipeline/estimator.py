@@ -77,7 +77,7 @@ class EventDetector(ClusterMixin, BaseEstimator):
         numbers = event_numbers(found.assignments.event)
         return np.where(numbers < run.manifest.next_event, numbers, -1)
 
-    def _keep(self, folder: "_Folder", result: Detection) -> None:
+    def _keep(self, folder: _Folder, result: Detection) -> None:
         self._folder: _Folder = folder
         self.assignments_ = result.assignments
         self.labels_ = event_numbers(result.assignments.event)  # 12 for "e12", and -1 for chatter.

@@ -27,7 +27,7 @@ class Period:
     until: pd.Timestamp | None = None
 
     @classmethod
-    def of(cls, run: Run, since: Moment, until: Moment) -> "Period":
+    def of(cls, run: Run, since: Moment, until: Moment) -> Period:
         period = cls(_moment(run, since, "--since"), _moment(run, until, "--until"))
         if period.since is not None and period.until is not None and period.since >= period.until:
             raise InputError(f"--until must be later than --since. For one day, give {since} and the next.")
@@ -86,7 +86,7 @@ def _moment(run: Run, given: Moment, option: str) -> pd.Timestamp | None:
         if re.fullmatch(r"\d+ ?[a-zA-Z]+", str(given).strip()):
             return _before_newest(run, pd.Timedelta(minutes=BlockConfig(block=str(given)).minutes))
         moment = parse_times(pd.Series([str(given)]), timezone=run.settings["timezone"]).iloc[0]
-    except (InputError, OverflowError, pd.errors.OutOfBoundsTimedelta):
+    except InputError, OverflowError, pd.errors.OutOfBoundsTimedelta:
         moment = pd.NaT
     if pd.isna(moment):
         raise InputError(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -21,7 +21,7 @@ from hmg.posts import bare
 from hmg.store import kind_of
 
 # Paths, texts or records, or a table of pandas, Polars or Arrow.
-Inputs: TypeAlias = pd.DataFrame | Location | Iterable[Any]
+type Inputs = pd.DataFrame | Location | Iterable[Any]
 
 
 def paths_of(inputs: Inputs) -> list[Path]:

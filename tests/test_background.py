@@ -103,3 +103,16 @@ def test_a_standing_subject_does_not_join_its_stories_but_a_long_story_keeps_its
     posts = pd.concat(days)
 
     assert_found(posts, posts[(posts.event == "lasting") | posts.id.str.startswith("8-")])
+
+
+def test_a_channel_that_often_mentions_itself_does_not_join_its_posts():
+    rng = np.random.default_rng(8)
+    posts = stories(rng, [6] * 5, lambda words: short(rng, words))
+    alone = pd.DataFrame({
+        "id": [f"alone{at}" for at in range(30)],
+        "text": [" ".join(invent(rng, 40)) + " @deskfeed" * (at % 3 > 0) for at in range(30)],
+        "author": "The Desk",
+    })  # fmt: skip
+
+    found = hmg.detect(pd.concat([posts, alone.assign(created_at=posts.created_at.max())])).assignments
+    assert found[found.id.isin(alone.id)].event.isna().all() and found.event.nunique() == 5

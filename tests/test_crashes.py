@@ -53,7 +53,7 @@ def _child(job, arguments, options, stop_at, how):
     try:
         with planted() if options.pop("plant", False) else nullcontext():
             getattr(hmg, job)(*arguments, **options)
-    except (StoreError, KeyboardInterrupt):
+    except StoreError, KeyboardInterrupt:
         os._exit(REFUSED)
 
 

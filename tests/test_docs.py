@@ -6,13 +6,13 @@ import pkgutil
 import re
 import shlex
 import shutil
+from compression import zstd
 from pathlib import Path
 from xml.sax.saxutils import escape
 
 import numpy as np
 import pandas as pd
 import pytest
-from backports import zstd
 from click.testing import CliRunner
 
 import hmg

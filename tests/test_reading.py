@@ -6,6 +6,7 @@ import json
 import lzma
 import sys
 import zipfile
+from compression import zstd
 from datetime import datetime
 
 import openpyxl
@@ -13,7 +14,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from backports import zstd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal

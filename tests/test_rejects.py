@@ -2,10 +2,10 @@ import csv
 import gzip
 import io
 import json
+from compression import zstd
 
 import pandas as pd
 import pytest
-from backports import zstd
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 

@@ -91,13 +91,32 @@ def row_numbers(matrix: sparse.csr_array) -> np.ndarray:
 
 def ranks_within(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Rank non-negative `values`, largest first, among those with the same key. Ties keep their order."""
-    # Non-negative floats sort as their bits do, so one integer sort replaces a slower lexsort.
-    bits = np.abs(values).astype(np.float32).view(np.int32)
-    order = np.argsort((keys.astype(np.int64) << 32) - bits, kind="stable")
+    # Non-negative floats sort as their bits do. Two plain sorts of integers that carry a position in their
+    # low half are several times faster than one stable argsort.
+    bits, places = np.abs(values).astype(np.float32).view(np.int32), np.arange(len(keys))
+    by_value = _sorted_places(-bits, places)
+    order = by_value[_sorted_places(keys[by_value], places)]
     counts = np.bincount(keys)
     ranks = np.empty(len(keys), np.int64)
-    ranks[order] = np.arange(len(keys)) - np.repeat(counts.cumsum() - counts, counts)
+    ranks[order] = places - np.repeat(counts.cumsum() - counts, counts)
     return ranks
+
+
+def _sorted_places(keys: np.ndarray, places: np.ndarray) -> np.ndarray:
+    packed = keys.astype(np.int64)
+    packed <<= 32
+    packed += places
+    packed.sort()
+    packed &= 0xFFFFFFFF
+    return packed
+
+
+def is_among_best(keys: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    """Whether each of `values` ranks below `count` within its key. Keys with no more are not sorted."""
+    best = (np.bincount(keys) <= count)[keys]
+    crowded = np.flatnonzero(~best)
+    best[crowded] = ranks_within(keys[crowded], values[crowded]) < count
+    return best
 
 
 def best_within(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -135,7 +154,7 @@ def keep_values(matrix: sparse.csr_array, keep: np.ndarray) -> sparse.csr_array:
 
 
 def top_per_row(matrix: sparse.csr_array, count: int) -> sparse.csr_array:
-    return keep_values(matrix, ranks_within(row_numbers(matrix), matrix.data) < count)
+    return keep_values(matrix, is_among_best(row_numbers(matrix), matrix.data, count))
 
 
 def membership(labels: np.ndarray) -> sparse.csr_array:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from sparse_dot_topn import sp_matmul_topn
 
-from hmg.arrays.matrices import keep_values, ranks_within, row_dots, row_numbers, top_per_row
+from hmg.arrays.matrices import is_among_best, keep_values, row_dots, row_numbers, top_per_row
 from hmg.arrays.threads import in_threads
 
 RUN_POSTS = 128
@@ -41,7 +41,8 @@ def nearest_neighbours(rows: sparse.csr_array, count: int) -> sparse.csr_array:
 
 def best_matches(queries: sparse.csr_array, targets: sparse.csr_array, count: int) -> sparse.csr_array:
     """For each query, up to `count` likely best targets. Each term offers only its strongest targets."""
-    strongest = keep_values(targets, ranks_within(targets.indices, targets.data) < RUN_POSTS)
+    targets = keep_values(targets, (np.bincount(queries.indices, minlength=targets.shape[1]) > 0)[targets.indices])
+    strongest = keep_values(targets, is_among_best(targets.indices, targets.data, RUN_POSTS))
     return _top_products(queries, strongest.T.tocsr(), count)
 
 

@@ -4,10 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
-Part = TypeVar("Part")
-Result = TypeVar("Result")
 MAX_THREADS = 8
 _NAME = "hmg-core"
 
@@ -16,12 +13,12 @@ def threads() -> int:
     """How many cores to use. NumPy and torch obey the same variable, and Dask sets it."""
     if (allowed := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
         return max(int(allowed), 1)
-    return min(
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, MAX_THREADS
-    )
+    return min(os.process_cpu_count() or 1, MAX_THREADS)
 
 
-def in_threads(work: Callable[[Part], Result], parts: Sequence[Part], *, worth: bool = True) -> list[Result]:
+def in_threads[Part, Result](
+    work: Callable[[Part], Result], parts: Sequence[Part], *, worth: bool = True
+) -> list[Result]:
     if not worth or len(parts) < 2 or threads() == 1 or threading.current_thread().name.startswith(_NAME):
         return [work(part) for part in parts]
     with ThreadPoolExecutor(threads(), _NAME) as pool:

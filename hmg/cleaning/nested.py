@@ -4,11 +4,11 @@ import ast
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Keys: TypeAlias = tuple[str, ...]
+type Keys = tuple[str, ...]
 MAX_DEPTH = 8
 MAX_WRITTEN_CHARACTERS = 100_000
 

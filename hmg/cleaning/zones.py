@@ -84,7 +84,7 @@ _WALL_CLOCKS = {
 def get_timezone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
-    except (KeyError, ValueError, OSError, TypeError):
+    except KeyError, ValueError, OSError, TypeError:
         raise InputError(f"Unknown timezone {quoted(name)}. Use a name like UTC or Europe/Paris.") from None
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,7 @@ from hmg.text import pretrained
 from hmg.text.languages import check_language, fold, languages_of, tokenizer_for
 from hmg.text.tokens import Kind, clean, tokenize
 
-Lists: TypeAlias = pd.arrays.ArrowExtensionArray
+type Lists = pd.arrays.ArrowExtensionArray
 TERM_COLUMNS = ("words", "entities", "hashtags", "mentions")
 _TRACKING = r"([?&])(utm_\w+|fbclid|gclid|igshid|igsh|si|ref_src)=[^&]*"
 

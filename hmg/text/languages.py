@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pycld2
 from icu4py.locale import Locale
+from scipy import sparse
 
 from hmg.arrays.lists import split_on_space
 from hmg.errors import InputError
@@ -70,7 +71,7 @@ def check_language(lang: str) -> None:
 
 
 @cache
-def blank_pipeline(lang: str) -> "Language":
+def blank_pipeline(lang: str) -> Language:
     """The language's own tokenizer, or the multilingual one if its own needs another package."""
     import spacy  # Deferred: it takes a second, and posts that bring their own terms never need it.
 
@@ -112,26 +113,30 @@ def languages_of(texts: pd.Series, given: pd.Series) -> np.ndarray:
     shares = pd.Series(langs[langs != UNKNOWN]).value_counts(normalize=True).sort_index()
     main = shares[shares >= MAIN_LANGUAGE_SHARE].sort_values(ascending=False, kind="stable").index
 
-    rows, words = split_on_space(texts.str.lower())
-    guess = langs[open_rows]
+    rows, words = split_on_space(texts)
+    coded, guess = words.dictionary_encode(), langs[open_rows]
+    spelled, starts = pc.utf8_lower(coded.dictionary), np.searchsorted(rows, np.arange(len(guess) + 1))
+    uses = sparse.csr_array(
+        (np.ones(len(rows), np.float32), coded.indices.to_numpy(), starts), (len(guess), len(spelled))
+    )
 
-    def stop_count(lang: str, among: np.ndarray) -> np.ndarray:
-        hits = pc.is_in(words.take(among), pa.array(list(stop_words(lang)), pa.string()))
-        return np.bincount(rows[among], hits.to_numpy(zero_copy_only=False), len(guess))
+    def stop_count(lang: str, uses: sparse.csr_array) -> np.ndarray:
+        return uses @ pc.is_in(spelled, _stop_array(lang)).to_numpy(zero_copy_only=False)
 
     best = np.where(guess == UNKNOWN, -1.0, 0.0)
-    for lang, among in pd.Series(guess).take(rows).reset_index(drop=True).pipe(_positions).items():
-        best += stop_count(lang, among)
+    for lang, among in pd.Series(guess).groupby(guess).indices.items():
+        best[among] += stop_count(lang, uses[among])
     for lang in main:
-        count = stop_count(lang, np.arange(len(rows)))
+        count = stop_count(lang, uses)
         guess[count > best] = lang
         best = np.maximum(best, count)
     langs[open_rows] = guess
     return langs
 
 
-def _positions(values: pd.Series) -> dict[str, np.ndarray]:
-    return values.groupby(values).indices
+@cache
+def _stop_array(lang: str) -> pa.Array:
+    return pa.array(list(stop_words(lang)), pa.string())
 
 
 def _detect(text: str) -> str:

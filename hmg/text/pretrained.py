@@ -21,7 +21,7 @@ _UNUSED = ["tagger", "parser", "senter", "lemmatizer", "attribute_ruler", "morph
 
 
 @cache
-def _spacy_pipeline(name: str) -> "Language":
+def _spacy_pipeline(name: str) -> Language:
     import spacy
 
     try:

@@ -34,7 +34,7 @@ class ScoredGroups:
     def are_events(self) -> np.ndarray:
         return self.witnessed & (self.scores > 0.5)
 
-    def merge(self, labels: np.ndarray) -> "ScoredGroups":
+    def merge(self, labels: np.ndarray) -> ScoredGroups:
         """Add up the groups that share a label, from 0 on. Each sum is scored as its largest part."""
         rows = best_within(labels, self.groups.sizes)
         own = {

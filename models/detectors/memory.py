@@ -27,7 +27,7 @@ class Developments:
         return prefixed("groups", self.groups.to_arrays()) | {"numbers": self.numbers, "events": self.events}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Developments":
+    def from_arrays(cls, arrays: Arrays) -> Developments:
         return cls(Groups.from_arrays(under(arrays, "groups")), arrays["numbers"], arrays["events"])
 
 
@@ -46,7 +46,7 @@ class Pending:
         }
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Pending":
+    def from_arrays(cls, arrays: Arrays) -> Pending:
         return cls(Groups.from_arrays(under(arrays, "groups")), arrays["scores"], arrays["accounts"])
 
 
@@ -81,7 +81,7 @@ class Memory:
         return arrays
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Memory":
+    def from_arrays(cls, arrays: Arrays) -> Memory:
         stored, groups = under(arrays, "counts"), under(arrays, "groups")
         counts = {
             name: TermCounts(

@@ -43,7 +43,7 @@ class Offered:
     opening: tuple[np.ndarray, np.ndarray]  # Sightings, and the terms of their first posts.
 
     @classmethod
-    def of(cls, sightings: pd.DataFrame, owners: np.ndarray) -> "Offered":
+    def of(cls, sightings: pd.DataFrame, owners: np.ndarray) -> Offered:
         lists = column_of(sightings, "stems", pa.list_(STEMS))
         posts = sightings.posts.to_numpy() * lists.is_valid().to_numpy(zero_copy_only=False)
         rows, offered = pc.list_parent_indices(lists).to_numpy(), lists.flatten()

@@ -38,7 +38,7 @@ class SharedTerms:
     @classmethod
     def of(
         cls, members: np.ndarray, *items: tuple[np.ndarray, pa.Array], parents: np.ndarray | None = None
-    ) -> "SharedTerms":
+    ) -> SharedTerms:
         """`members` numbers each post's event from 0, or is -1. `items` are rows and their terms.
 
         The background is all posts. For developments, `parents` numbers each post's event from 0, and the

@@ -49,7 +49,7 @@ class Stems:
     @classmethod
     def of(
         cls, words: SharedTerms, members: np.ndarray, authors: np.ndarray, parents: np.ndarray | None = None
-    ) -> "Stems":
+    ) -> Stems:
         """`members` and `authors` number each post's event and author from 0, or are -1.
 
         For developments, `parents` numbers each post's event from 0.

@@ -75,7 +75,7 @@ class Wording:
     folded: pa.Array
 
     @classmethod
-    def of(cls, texts: pa.Array) -> "Wording":
+    def of(cls, texts: pa.Array) -> Wording:
         if (unspaced := matches(texts, UNSPACED)).any():
             spaced = [*map(_spaced, texts.filter(unspaced).to_pylist())]
             texts = pc.replace_with_mask(texts, unspaced, pa.array(spaced, pa.string()))

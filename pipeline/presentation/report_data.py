@@ -33,7 +33,7 @@ class Axis:
     points: int
 
     @classmethod
-    def over(cls, first: float, last: float, points: int, *, timed: bool) -> "Axis":
+    def over(cls, first: float, last: float, points: int, *, timed: bool) -> Axis:
         """The finest round step that needs no more than about `points`."""
         steps = [60 * minutes for minutes in _MINUTES] if timed else [10**power for power in range(7)]
         step = next((step for step in steps if (last - first) / step < points), steps[-1])

@@ -193,7 +193,7 @@ def _rest(count: int) -> list[str]:
     return [f"... and {count:,} more; --limit 0 lists all."] if count else []
 
 
-def detection_text(result: "Detection", limit: int, width: int) -> str:
+def detection_text(result: Detection, limit: int, width: int) -> str:
     """What a call added, and the top events of the blocks that it added to."""
     lines = [
         f"Added {result.added:,} post(s) to {result.run.path}, and skipped {result.skipped:,} already there."
@@ -216,7 +216,7 @@ def detection_text(result: "Detection", limit: int, width: int) -> str:
     return "\n".join(lines)
 
 
-def evaluation_text(evaluation: "Evaluation") -> str:
+def evaluation_text(evaluation: Evaluation) -> str:
     blocks, mean = evaluation.blocks, evaluation.mean
     lines = ["Oracle: k-means was told each block's true number of events."] if evaluation.oracle else []
     rows = pd.DataFrame(

@@ -102,5 +102,5 @@ def _slowly(line: str, number: int, account: ReadLog) -> Iterator[Any]:
             at += len(re.match(r"[\s,]*", line[at : at + 100])[0])  # type: ignore[index]
     except json.JSONDecodeError as error:
         account.reject(number, f"is not valid JSON ({error.msg.removesuffix(' at')}).")
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         account.reject(number, "is not valid JSON (nested too deeply, or a number too long).")

@@ -11,6 +11,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -18,7 +19,6 @@ from pathlib import Path, PurePath
 from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
-from backports import zstd
 
 from hmg.errors import InputError, quoted
 from hmg.pipeline.readers.lines import start_of

@@ -43,7 +43,7 @@ class ReadOptions:
         object.__setattr__(self, "columns", {field: str(name) for field, name in self.columns.items()})
         try:
             io.TextIOWrapper(io.BytesIO(), self.encoding or "utf-8")
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise InputError(f"Unknown encoding {quoted(self.encoding)}. Try cp1252 or utf-16.") from None
 
     @cached_property

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from hmg.errors import InputError, quoted
 from hmg.pipeline.readers.collecting import Table
@@ -19,7 +19,6 @@ from hmg.pipeline.readers.headers import (
 from hmg.pipeline.readers.read_log import ReadLog, log
 
 MAX_ROWS = 2**20  # Excel's own limit.
-Made = TypeVar("Made")
 
 
 def read_workbook(stream: IO[bytes], account: ReadLog) -> Iterator[Table]:
@@ -29,7 +28,7 @@ def read_workbook(stream: IO[bytes], account: ReadLog) -> Iterator[Table]:
     return iter(use_sheets(stream, account, tables))
 
 
-def use_sheets(
+def use_sheets[Made](
     stream: IO[bytes], account: ReadLog, use: Callable[[int, Sheet], Iterable[Made]]
 ) -> list[Made]:
     """What `use` makes of the visible sheets that have a text column, or else of the one with most words."""

@@ -42,7 +42,7 @@ class Model:
     @classmethod
     def new(
         cls, preset: str, config: dict[str, Any], *, seed: int = 0, encoder: nn.Module | None = None
-    ) -> "Model":
+    ) -> Model:
         if preset not in PRESETS:
             raise InputError(f"There is no preset {preset!r}. Choose from {', '.join(PRESETS)}.")
         detector = PRESETS[preset].detector(
@@ -102,7 +102,7 @@ class Model:
     @classmethod
     def read(
         cls, store: Store, about: dict[str, Any], name: str = WEIGHTS, encoder: nn.Module | None = None
-    ) -> "Model":
+    ) -> Model:
         arrays = store.arrays(name)
         with reading(store.path):
             if _checksum(arrays) != about["checksum"]:
@@ -124,7 +124,7 @@ class Model:
         return model
 
     @classmethod
-    def of_run(cls, run: Store, number: int, encoder: nn.Module | None = None) -> "Model":
+    def of_run(cls, run: Store, number: int, encoder: nn.Module | None = None) -> Model:
         return cls.read(run, run.manifest["models"][number], model_name(number), encoder)
 
 

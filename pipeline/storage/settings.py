@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from hmg.blocks import BlockConfig
 from hmg.errors import InputError
 from hmg.text.extraction import ExtractionConfig
 
-Config = TypeVar("Config")
 PRETRAINED = ("spacy_model", "text_encoder")
 
 
@@ -41,7 +40,7 @@ def agree(given: Mapping[str, Any], kept: Mapping[str, Any], keeper: str) -> dic
     return {**kept, **given}
 
 
-def with_values(config: Config, values: Mapping[str, Any]) -> Config:
+def with_values[Config](config: Config, values: Mapping[str, Any]) -> Config:
     """A copy of a frozen dataclass with `values` put in; a nested mapping changes a nested dataclass."""
     names, changes = {field.name for field in fields(config)}, {}  # type: ignore[arg-type]
     for name, value in values.items():

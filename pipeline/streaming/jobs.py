@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
-from typing import TypeVar
 
 import pandas as pd
 from tqdm import tqdm
@@ -11,8 +10,6 @@ from hmg.arrays.lists import joined
 from hmg.blocks import Block
 from hmg.cleaning.columns import LIST_COLUMNS
 from hmg.posts import bare
-
-Item = TypeVar("Item")
 
 
 def digest(blocks: Iterable[Block], *facts: object) -> str:
@@ -25,6 +22,6 @@ def digest(blocks: Iterable[Block], *facts: object) -> str:
     return found.hexdigest()
 
 
-def progress(items: Sequence[Item], action: str) -> Iterator[Item]:
+def progress[Item](items: Sequence[Item], action: str) -> Iterator[Item]:
     """Count blocks on stderr, if it is a terminal."""
     yield from tqdm(items, desc=action, unit="block", disable=None, leave=False)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from hmg.arrays.threads import in_threads
 from hmg.blocks import Block, hours_of
 from hmg.models.detectors.memory import Memory
 from hmg.pipeline.events.levels import DEVELOPMENT, EVENT, LEVELS
@@ -101,8 +102,11 @@ class RunWriter:
             blank, few = Assigned.none(1), Block(block.key, block.posts[:1])
             for level, sums in self.sums.items():
                 sums.touch(0).append(no_sightings(sightings_of(few, blank.events, blank.scores, {}), level))
-        for sums in self.sums.values():
-            resight(sums, entry, block, stored.shown, now, removed)
+        in_threads(
+            lambda sums: resight(sums, entry, block, stored.shown, now, removed),
+            list(self.sums.values()),
+            worth=len(block.posts) > BATCH_POSTS,
+        )
         self.batch.append(len(block.posts))
 
     def remove(self, entry: Entry, ids: Collection[str]) -> pd.DataFrame:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from hmg.arrays.lists import flatten, gather
 from hmg.arrays.matrices import keep_values, membership, row_numbers
@@ -22,6 +24,8 @@ MAX_SAMPLES = 42  # Of one stream.
 SMALL_EVENT_POSTS = 3
 MIXED_CHANCE = 0.4
 NOISE_CHANCE, NOISE_WORDS = 0.2, (2, 6)
+HUB_CHANCE = 0.5
+CHANNEL_CHANCE, CHANNELS, FOOTER_WORDS = 0.4, (4, 600), 2
 CELEBRITY_SHARE = 0.3
 BARE_CHANCE = 0.65
 Labelled = tuple[pd.DataFrame, np.ndarray]
@@ -44,7 +48,7 @@ def augment(
     The samples have fewer or smaller events, and other amounts of chatter. In turn they also have a name
     that several events share, fewer columns, longer posts or other times. Most have no history. Some are
     mixed with a sample of one of the `others`, so that small and large events meet in one block.
-    Some get chatter of random words.
+    Some come from accounts that post about everything, and some get chatter of random words.
     """
     history, sizes = [memory.counts for memory in stream.past], _labelled_posts(stream)
     if not sizes.any():
@@ -60,6 +64,8 @@ def augment(
                 part, truth = _mixed(part, truth, others, rng)
             if (truth == UNKNOWN).all():
                 continue
+            if rng.random() < CHANNEL_CHANCE:
+                part = from_channels(part, CHANNELS, rng)
             if has_noise := rng.random() < NOISE_CHANCE:
                 part, truth = _with_noise(part, truth, rng)
             sample = _augmented(part, truth, history if turn % 3 == 0 else [], config, is_whole=False)
@@ -151,9 +157,11 @@ def _with_noise(posts: pd.DataFrame, labels: np.ndarray, rng: np.random.Generato
         author=[f"noise'{at}" for at in range(count)],
         **dict.fromkeys(("entities", "hashtags", "mentions"), nothing),
     )
-    return pd.concat([posts, noise.astype(posts.dtypes)], ignore_index=True), np.append(
-        labels, np.full(count, CHATTER)
-    )
+    both = pd.concat([posts, noise.astype(posts.dtypes)], ignore_index=True)
+    labels = np.append(labels, np.full(count, CHATTER))
+    if rng.random() < HUB_CHANCE:  # A tag such as #breaking, which is all that some of the chatter shares.
+        both = _with_name(both, rng.random(len(both)) < np.where(labels == CHATTER, 0.4, 0.05), "hub'")
+    return both, labels
 
 
 def _retimed(posts: pd.DataFrame, labels: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
@@ -174,7 +182,7 @@ def _retimed(posts: pd.DataFrame, labels: np.ndarray, rng: np.random.Generator) 
 def _wordy(posts: pd.DataFrame, labels: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
     """Pad the posts with random words of the block, as where posts are longer and ramble more."""
     rows, words = flatten(posts.words)
-    vocabulary, count = words.unique(), round(len(words) * rng.uniform(0.5, 1))
+    vocabulary, count = words.unique(), round(len(words) * log_uniform((0.5, 3), rng))
     rows = np.append(rows, rng.integers(len(posts), size=count))
     padding = vocabulary.take(rng.integers(max(len(vocabulary), 1), size=count))
     return posts.assign(words=gather(rows, pa.concat_arrays([words, padding]), len(posts)))
@@ -197,10 +205,35 @@ def _with_celebrity(posts: pd.DataFrame, labels: np.ndarray, rng: np.random.Gene
     """Put one more name into several events, as a head of state is in many stories of a day."""
     kinds, kind = np.unique(labels, return_inverse=True)
     chance = (rng.random(len(kinds)) < CELEBRITY_SHARE) * (kinds >= 0) * rng.uniform(0.1, 0.9, len(kinds))
-    named = np.flatnonzero(rng.random(len(posts)) < chance[kind])
-    columns = {}
-    for column in ("words", "entities"):
-        rows, terms = flatten(posts[column])
-        terms = pa.concat_arrays([terms, pa.repeat("celebrity'", len(named))])
-        columns[column] = gather(np.append(rows, named), terms, len(posts))
-    return posts.assign(**columns)
+    return _with_name(posts, rng.random(len(posts)) < chance[kind], "celebrity'")
+
+
+def from_channels(posts: pd.DataFrame, count: tuple[int, int], rng: np.random.Generator) -> pd.DataFrame:
+    """Deal the posts out to some accounts, which each cover every story, and sign some of their posts."""
+    shares = rng.exponential(size=round(log_uniform(count, rng)))
+    channel = rng.choice(len(shares), len(posts), p=shares / shares.sum())
+    names = pa.array([f"{at}'channel" for at in range(len(shares))]).take(channel)
+    posts = posts.assign(author=pd.array(names, posts.author.dtype))
+    for column, terms in (("mentions", 1), ("words", FOOTER_WORDS)):
+        signed = rng.random(len(posts)) < rng.uniform(-0.5, 1, len(shares))[channel]
+        for term in range(terms):
+            posts = _with_terms(posts, signed, pc.binary_join_element_wise(names, str(term), ""), column)
+    return posts
+
+
+def _with_name(posts: pd.DataFrame, chosen: np.ndarray, name: str) -> pd.DataFrame:
+    return _with_terms(posts, chosen, pa.repeat(name, len(posts)), "words", "entities")
+
+
+def _with_terms(posts: pd.DataFrame, chosen: np.ndarray, terms: pa.Array, *columns: str) -> pd.DataFrame:
+    """`terms` has one for each post, which the `chosen` ones get."""
+    lists = {}
+    for column in columns:
+        rows, own = flatten(posts[column])
+        both = pa.concat_arrays([own, terms.filter(chosen)])
+        lists[column] = gather(np.append(rows, np.flatnonzero(chosen)), both, len(posts))
+    return posts.assign(**lists)
+
+
+def log_uniform(bounds: tuple[float, float], rng: np.random.Generator, count: int | None = None) -> Any:
+    return np.exp(rng.uniform(*np.log(bounds), count))

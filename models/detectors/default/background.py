@@ -20,6 +20,7 @@ from hmg.terms import HISTORY_BLOCKS, History, TermCounts, Terms, hash_strings, 
 PRIOR_POSTS = {"language": 100, "author": 20}
 SPARE_USES = 2
 FOOTER_POSTS, FOOTER_SHARE = 4, 0.85  # What an author puts on nearly every post says nothing at all.
+SIGNATURE_SHARE = 0.2  # Nor does an account that an author mentions this often, as a channel does its own.
 WATCHED_AUTHORS = 500  # The most active of a block. This bounds the counts that are stored.
 SUBJECT_SHARE, SUBJECT_SPARE_USES = 0.05, 5
 PHOTO_TAGS = 3
@@ -87,9 +88,8 @@ def rarity(
         posts, uses = seen[here.owners], seen[here.pairs]
         within = np.log((posts + prior) / (uses - SPARE_USES).clip(min=1e-9))
         if context == "author":
-            within[
-                _is_footer(terms, here.entries, (posts >= FOOTER_POSTS) & (uses >= FOOTER_SHARE * posts))
-            ] = 0
+            least = SIGNATURE_SHARE if relation == "user" else FOOTER_SHARE
+            within[_is_footer(terms, here.entries, (uses >= FOOTER_POSTS) & (uses >= least * posts))] = 0
         lowest[here.entries] = np.minimum(lowest[here.entries], within)
     return lowest
 

@@ -12,12 +12,13 @@ from hmg.models.detectors.default.config import RulesConfig
 from hmg.models.detectors.default.support import AuthorSupport
 from hmg.models.groups import Groups
 from hmg.models.incremental import IncrementalClassifier
-from hmg.models.similarity import head_terms, loose_share
+from hmg.models.similarity import crowd, head_terms, loose_share
 from hmg.models.svm import Examples
 from hmg.terms import PRIOR_POSTS
 
 # A block with fewer posts and fewer hours has no rhythm to stand out from, so `burst` is missing.
 RHYTHM_POSTS, RHYTHM_HOURS = 50, 8.0
+MAX_VOICES = 200  # Few labelled groups have more, and sheer size must not outweigh all else.
 SPARE_USES = 10  # Added to a word's uses, so that a small block's rare words do not all count in full.
 
 
@@ -53,7 +54,7 @@ def event_features(
     timed = (groups.counts["time"] > 1) & has_rhythm
     uses, rarities = _word_sums(block, members)
     columns = {
-        "voices": np.log(voices),
+        "voices": np.log(voices.clip(max=MAX_VOICES)),
         "cohesion": np.sqrt(((squared_norms(groups.sums["word"]) - worded) / couples).clip(min=0)),
         "burst": np.where(timed, time_focus(membership(members), hours.to_numpy()), np.nan),
         "novelty": (novelty * word_shares).sum(axis=1) / word_shares.sum(axis=1).clip(min=1e-9),
@@ -63,6 +64,8 @@ def event_features(
         "last_word": word_shares[:, -1],
         "first_entity": np.where(groups.sums["entity_posts"].nnz, entity_shares[:, 0], np.nan),
         "loose": np.full(len(groups), loose_share(groups)),
+        "crowd": np.full(len(groups), crowd(groups)),
+        "digits": (uses @ block.spellings.str.isdigit().to_numpy()) / uses.sum(axis=1).clip(min=1),
         "excess": _excess(uses, rarities, members),
         "agreement": agreement,
     }

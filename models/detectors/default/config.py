@@ -16,7 +16,7 @@ LINK_FEATURES = (
 )
 EVENT_FEATURES = (
     *("voices", "cohesion", "burst", "novelty", "own_words", "surprise"),
-    *("first_word", "last_word", "first_entity", "excess", "agreement", "loose"),
+    *("first_word", "last_word", "first_entity", "excess", "agreement", "loose", "crowd", "digits"),
 )
 TRAINER = TrainerConfig(
     epochs=5,
@@ -59,7 +59,9 @@ class StoriesConfig:
     """How events are followed from block to block."""
 
     decay: float = 0.8  # What an event's posts count for, per day or block that they lie before its last.
-    patience: float = 2.0  # An event waits this many times as long as it has lasted, and at least four days.
+    patience: float = 2.0  # An event waits this many times as long as it has lasted,
+    wait_hours: float = 168.0  # and at least this long.
+    follow_up: float = 0.35  # The chance that a group which is no event by itself needs to continue one.
     pending_groups: int = 300  # Of a block's groups that are not events, this many are kept.
     pending_blocks: int = 7  # For this many blocks, and at most as many days.
     hint: float = 0.2  # The chance from which a pending group counts towards a new event.
@@ -107,7 +109,7 @@ class DetectorConfig:
         default_factory=lambda: NetworkConfig(members=4, hidden=32, steps=2500, noise=0.18)
     )
     chatter: NetworkConfig = field(
-        default_factory=lambda: NetworkConfig(members=4, hidden=24, steps=1500, noise=0.25)
+        default_factory=lambda: NetworkConfig(members=4, hidden=32, steps=3000, noise=0.15)
     )
     purity: SvmConfig = field(default_factory=lambda: SvmConfig(svm="standard", c=0.1))
     developments: DevelopmentsConfig = field(default_factory=DevelopmentsConfig)
@@ -119,11 +121,6 @@ class DetectorConfig:
     link_features: tuple[str, ...] = LINK_FEATURES
     event_features: tuple[str, ...] = EVENT_FEATURES
     use_encoder: bool = True  # Without it, the posts' own text features stand in for its output.
-    # The odds that a join needs, up to `large_join_posts` and from twice that. A wrong join costs less in a
-    # large event, since its developments tell the sides apart again.
-    small_join_odds: float = 1.3
-    large_join_odds: float = 0.43
-    large_join_posts: int = 30
     tight_cut: float = 0.25  # A post that has joined hardly any other at this height of the tree is loose.
     variants: int = 6  # Altered samples of each labelled block.
 

@@ -22,7 +22,9 @@ from hmg.models.members import NONE, commonest, renumber
 from hmg.models.state import Arrays
 from hmg.terms import History
 
-LINK_POWER = 2  # A link needs a chance of the granularity to this power: 0.25 by default.
+# A link needs a chance of the granularity to this power: 0.125 by default. It is low because an event that
+# misses one link has lost its id for good.
+LINK_POWER = 3
 
 
 class GraphDetector:
@@ -53,9 +55,9 @@ class GraphDetector:
     def link(self, found: Candidates, past: Sequence[Memory], granularity: float) -> Clustering:
         scored, config, choices = found.scored, self.config.stories, unlinked(found.scored)
         if stories := stories_of(past, scored.start_hours, config):
-            pairs = Links(scored, stories)
+            pairs = Links(scored, stories, [*(each.counts for each in past), found.counts])
             choices = pairs.choose(self.stages.link_chances(pairs), granularity**LINK_POWER, self.config)
-        links, scores, real = choices.links, choices.scores * scored.purities, choices.scores > 0.5
+        links, scores, real = choices.links, choices.scores * scored.purities, choices.real
         groups, pending, _ = to_remember(scored, real, config)
         recent = unexpired(past, scored.start_hours)
         inner, earlier = found.development_groups, [each.developments for each in recent if each.developments]

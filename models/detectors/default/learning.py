@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 import torch
 
-from hmg.labels import UNKNOWN
+from hmg.labels import CHATTER, UNKNOWN
 from hmg.models.detectors.contract import LabelledStream
 from hmg.models.detectors.default.augmentation import AugmentedBlock, augment
 from hmg.models.detectors.default.chatter import group_examples
 from hmg.models.detectors.default.config import DetectorConfig
+from hmg.models.detectors.default.feeds import news_feeds
 from hmg.models.detectors.default.joins import cut_examples, similarity_examples
 from hmg.models.detectors.default.stages import BlockTree, Grouping, Stages
 from hmg.models.detectors.default.teacher import Teacher
@@ -25,6 +27,7 @@ from hmg.models.svm import Examples
 LATER_RATE = 0.05
 ENCODER_GRAPHS, LATER_ENCODER_GRAPHS = 48, 3
 WEIGHT_BLOCKS, LATER_WEIGHT_BLOCKS = 300, 16
+THIN_WEIGHT = 0.6  # Of the thin streams, and of the news feeds, against the corpora that they are made of.
 SINGLE_WEIGHT = 0.05
 CHATTER_COST, NOISE_COST = 2, 6  # Of listing a group of either, against that of missing an event.
 
@@ -41,16 +44,14 @@ def learn(stages: Stages, streams: Sequence[LabelledStream], seed: int) -> None:
     if not (samples := _samples(streams, stages.config, rng)):
         return
     learn_views(stages, streams, samples, rng)
-    trees = [stages.tree(sample.use) for sample in samples]
-    learn_cut(stages, streams, samples, trees, rng)
-    learn_filter(stages, streams, samples, trees, rng)
-    thin = list(thin_streams(streams, rng))
+    invented = chain(thin_streams(streams, rng), news_feeds(streams, rng))
+    thin = [replace(stream, weight=THIN_WEIGHT * stream.weight) for stream in invented]
     for sample in _samples(thin, replace(stages.config, variants=0), rng):
         samples.append(replace(sample, stream=len(streams) + sample.stream))
-        trees.append(stages.tree(sample.use))
-    learn_links(
-        stages, [*streams, *thin], samples, [_grouped(stages, *each) for each in zip(samples, trees)], rng
-    )
+    streams, trees = [*streams, *thin], [stages.tree(sample.use) for sample in samples]
+    learn_cut(stages, streams, samples, trees, rng)
+    learn_filter(stages, streams, samples, trees, rng)
+    learn_links(stages, streams, samples, [_grouped(stages, *each) for each in zip(samples, trees)], rng)
 
 
 def _samples(
@@ -129,7 +130,7 @@ def learn_cut(
 def _wary(samples: Sequence[Sample], parts: Sequence[Examples]) -> list[Examples]:
     """Few corpora have chatter, so samples with real chatter get half of the weight, and it counts more."""
     made_up = np.array([sample.augmented.has_noise for sample in samples], int)
-    noisy = np.array([not part.matches.all() for part in parts]) * (1 - made_up)
+    noisy = np.array([CHATTER in sample.augmented.labels for sample in samples]) * (1 - made_up)
     totals = np.bincount(noisy, [part.weights.sum() for part in parts], 2)
     factors, costs = (
         (totals.sum() / 2 / totals.clip(min=1e-9))[noisy],
@@ -164,9 +165,10 @@ def learn_filter(
         weights = np.where(
             grouping.scored.witnessed, sizes.clip(max=100) ** 0.8, SINGLE_WEIGHT * (sizes == 1)
         )
-        is_pure = np.bincount(members, own == labels[members]) > np.bincount(members, own != UNKNOWN) / 2
-        real.append(group_examples(grouping.features, labels >= 0, weights * (labels != UNKNOWN)))
-        pure.append(group_examples(grouping.features, is_pure, weights * (labels >= 0)))
+        agreeing, known = (np.bincount(members, each) for each in (own == labels[members], own != UNKNOWN))
+        is_pure, is_real = agreeing > known / 2, (labels >= 0) & (agreeing >= known.clip(max=2))
+        real.append(group_examples(grouping.features, is_real, weights * (labels != UNKNOWN)))
+        pure.append(group_examples(grouping.features, is_pure, weights * is_real))
     stages.filter.partial_fit(_wary(samples, _balanced(streams, samples, real)), rng)
     stages.purity.partial_fit(_balanced(streams, samples, pure), rng)
 
@@ -182,7 +184,9 @@ def learn_links(
     teachers = [Teacher(stream.past, stages.config) for stream in streams]
     compared, described = zip(
         *(
-            teachers[sample.stream].examples(grouping.scored, labels, advance=sample.augmented.is_whole)
+            teachers[sample.stream].examples(
+                grouping.scored, sample.augmented.block.counts, labels, advance=sample.augmented.is_whole
+            )
             for sample, (grouping, labels) in zip(samples, grouped)
         )
     )

@@ -14,12 +14,14 @@ from hmg.models.detectors.contract import ScoredGroups
 from hmg.models.detectors.default.config import DetectorConfig, StoriesConfig
 from hmg.models.detectors.default.joins import CHATTER_APART
 from hmg.models.detectors.default.semantic import chances_by_meaning, nearest_in_meaning
+from hmg.models.detectors.default.shared_words import SHARED_WORD_FEATURES, shared_words
 from hmg.models.detectors.default.stories import Stories
 from hmg.models.detectors.memory import REMEMBERED_TERMS, Pending
 from hmg.models.groups import Groups
 from hmg.models.members import NONE
-from hmg.models.similarity import Pairs
+from hmg.models.similarity import Pairs, crowd
 from hmg.models.svm import Examples
+from hmg.terms import History
 
 CANDIDATES = 5
 SEARCH_TERMS = 40
@@ -32,6 +34,7 @@ PAIR_FEATURES = (
 FOLLOW_FEATURES = (
     *("similarity", *PAIR_FEATURES, "latest_stem", "origin_word", "quiet", "blocks", "span"),
     *("score", "pending_score", "lead", "claim"),
+    *("crowd", "word_mean", *SHARED_WORD_FEATURES),
 )
 
 
@@ -40,13 +43,16 @@ class Choices:
     """Per group."""
 
     links: np.ndarray  # The number of the event that it continues, or NONE.
-    scores: np.ndarray  # Its chance of being an event, given the stories. Those above 0.5 are kept.
+    scores: np.ndarray  # Its chance of being an event, given the stories.
+    real: np.ndarray  # Whether it is listed as one.
 
 
 class Links:
     """Likely pairs of a story and one of a block's groups."""
 
-    def __init__(self, scored: ScoredGroups, stories: Stories) -> None:
+    def __init__(self, scored: ScoredGroups, stories: Stories, history: History) -> None:
+        """`history` ends with this block's counts."""
+        self.counts = [block["word"] for block in history if "word" in block]
         both, earlier = Groups.concat([stories.groups, scored.groups]), len(stories.groups)
         rows = _search_rows(both)
         found = best_matches(rows[earlier:], rows[:earlier], CANDIDATES)
@@ -78,11 +84,14 @@ class Links:
             *(np.log(about.blocks), np.log1p(about.span)),
             *(self.scored.scores[self.group], about.score, word - np.where(ranks == 0, second, first)),
             claims / pd.Series(claims).groupby(self.story).transform("max").clip(lower=1e-6),
+            np.full(len(word), crowd(self.scored.groups)),
+            np.sqrt(pairs.mean_cosine("word")),
+            *shared_words(pairs, self.counts),
         ]
         return np.hstack([pairs.features(PAIR_FEATURES), np.stack(columns, axis=1)], dtype=np.float32)
 
     def choose(self, chances: np.ndarray, threshold: float, settings: DetectorConfig) -> Choices:
-        """A group that is an event by itself needs `threshold` to continue one. Any other needs 0.5 too."""
+        """A group that is an event by itself needs `threshold` to continue one. Any other needs more."""
         scored, group, story, config = self.scored, self.group, self.story, settings.stories
         events, accounts = self.about.event.to_numpy(), self.about.account.to_numpy()
         is_event, is_pending = scored.are_events[group], events == NONE
@@ -95,17 +104,17 @@ class Links:
         hints = chances * (allowed & is_pending & (chances > config.hint))
         together = 1 - pd.Series(1 - hints).groupby(group).transform("prod").to_numpy()
         chances = np.where(hints > 0, together, chances)
-        likely = allowed & (chances > np.where(is_event, threshold, max(threshold, 0.5)))
+        bars = np.where(is_event, 0, np.where(is_pending, 0.5, config.follow_up))
+        likely = allowed & (chances > bars.clip(min=threshold))
         best = likely & (ranks_within(group, likely * (chances + ~is_pending)) == 0)
-        # The cut has told these groups apart. A link joins them again only where the cut was in doubt.
+        # The cut has told these groups apart. A link joins two events again only where the cut was in doubt.
         leads = best & (ranks_within(story, best * scored.groups.sizes[group] * chances) == 0)
         families = np.full(len(self.stories.groups), NONE)
         families[story[leads]] = scored.families[group[leads]]
-        best &= leads | (
-            ~is_pending & (chances > config.rejoin) & (families[story] == scored.families[group])
-        )
+        rejoins = (chances > config.rejoin) & (families[story] == scored.families[group])
+        best &= leads | (~is_pending & (rejoins | ~is_event))
         choices = unlinked(scored)
-        choices.links[group[best]] = events[best]
+        choices.links[group[best]], choices.real[group[best]] = events[best], True
         choices.scores[group[best & ~is_event]] = chances[best & ~is_event]
         return choices
 
@@ -135,7 +144,7 @@ def _search_rows(groups: Groups) -> sparse.csr_array:
 
 
 def unlinked(scored: ScoredGroups) -> Choices:
-    return Choices(np.full(len(scored.scores), NONE), scored.scores * scored.witnessed)
+    return Choices(np.full(len(scored.scores), NONE), scored.scores * scored.witnessed, scored.are_events)
 
 
 def to_remember(

@@ -40,7 +40,7 @@ def stories_of(past: Sequence[Memory], start_hours: float, config: StoriesConfig
     story = pd.factorize(np.where(rows["event"] != NONE, rows["event"], -1 - np.arange(len(rows))))[0]
     last, first = (rows[best_within(story, ages)] for ages in (rows["age"].max() - rows["age"], rows["age"]))
     span = first["idle"] - last["idle"]
-    alive = last["idle"] <= np.fmax(EXPIRY_HOURS, config.patience * span)
+    alive = last["idle"] <= np.fmax(config.wait_hours, config.patience * span)
     alive |= (last["event"] == NONE) | (np.isnan(last["idle"]) & (last["age"] <= EXPIRY_BLOCKS))
     if not alive.any():
         return None

@@ -8,9 +8,10 @@ from hmg.models.detectors.contract import ScoredGroups
 from hmg.models.detectors.default.config import DetectorConfig
 from hmg.models.detectors.default.linking import FOLLOW_FEATURES, Links, to_remember, unlinked
 from hmg.models.detectors.default.stories import stories_of
-from hmg.models.detectors.memory import Memory
+from hmg.models.detectors.memory import REMEMBERED_BLOCKS, Memory
 from hmg.models.members import NONE
 from hmg.models.svm import Examples
+from hmg.terms import TermCounts
 
 # Labels also join groups that share hardly a word. No detector would, so its stories are never that broad.
 VISIBLE_COSINE = 0.16
@@ -22,13 +23,13 @@ class Teacher:
         self.next_event = 1 + max((memory.events.max(initial=0) for memory in past), default=0)
 
     def examples(
-        self, scored: ScoredGroups, labels: np.ndarray, *, advance: bool
+        self, scored: ScoredGroups, counts: dict[str, TermCounts], labels: np.ndarray, *, advance: bool
     ) -> tuple[Examples, Examples]:
         """The same pairs for the SVM and for the network. To `advance` makes the groups part of the past."""
         config, choices = self.config.stories, unlinked(scored)
         examples = Examples.none(len(self.config.link_features)), Examples.none(len(FOLLOW_FEATURES) - 1)
         if stories := stories_of(self.past, scored.start_hours, config):
-            links = Links(scored, stories)
+            links = Links(scored, stories, [*(each.counts for each in self.past), counts])
             compared, cosine = (
                 links.pairs.features(self.config.link_features),
                 links.pairs.centroid_cosine("word"),
@@ -37,12 +38,12 @@ class Teacher:
             right = links.answers(labels)[0] & (cosine > VISIBLE_COSINE)
             choices = links.choose(np.where(right, 0.9 + cosine / 10, 0), 0.5, self.config)
         if advance:
-            real = choices.scores > 0.5
+            real = choices.real
             groups, pending, rest = to_remember(scored, real, config)
             events = np.where(choices.links != NONE, choices.links, self.next_event + np.arange(len(real)))
             self.next_event += len(real)
             memory = Memory(
-                {}, groups, events[real], labels[real], scored.end_hours, None, pending, labels[rest]
+                counts, groups, events[real], labels[real], scored.end_hours, None, pending, labels[rest]
             )
-            self.past.append(memory)
+            self.past = [*self.past, memory][-REMEMBERED_BLOCKS:]
         return examples

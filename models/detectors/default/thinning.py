@@ -7,6 +7,7 @@ import pandas as pd
 
 from hmg.labels import CHATTER
 from hmg.models.detectors.contract import LabelledStream
+from hmg.models.detectors.default.augmentation import log_uniform
 
 MIN_BLOCKS, MAX_BLOCKS = 3, 10
 DRAWS = 3  # From each stream. Together they weigh as much as its own whole blocks.
@@ -23,15 +24,11 @@ def thin_streams(streams: Sequence[LabelledStream], rng: np.random.Generator) ->
             first = int(rng.integers(max(len(stream.blocks) - MAX_BLOCKS, 0) + 1))
             blocks, count = (
                 _thinned(stream.blocks[first : first + MAX_BLOCKS], rng),
-                _drawn(CHATTER_POSTS, rng),
+                log_uniform(CHATTER_POSTS, rng),
             )
             if chatter:
                 blocks = [_with_chatter(*block, chatter, round(count), rng) for block in blocks]
             yield LabelledStream([], blocks, stream.weight / DRAWS)
-
-
-def _drawn(bounds: tuple[float, float], rng: np.random.Generator) -> float:
-    return float(np.exp(rng.uniform(*np.log(bounds))))
 
 
 def _thinned(
@@ -39,7 +36,10 @@ def _thinned(
 ) -> list[tuple[pd.DataFrame, np.ndarray]]:
     """Some of the stories, each with a smaller share of its posts in the blocks where it has many."""
     kinds = np.unique(np.concatenate([labels[labels >= 0] for _, labels in blocks]))
-    rates = {kind: _drawn(STORY_POSTS, rng) for kind in rng.permutation(kinds)[: round(_drawn(STORIES, rng))]}
+    rates = {
+        kind: log_uniform(STORY_POSTS, rng)
+        for kind in rng.permutation(kinds)[: round(log_uniform(STORIES, rng))]
+    }
     thinned = []
     for posts, labels in blocks:
         sizes = pd.Series(labels).groupby(labels).transform("size").to_numpy()

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, softplus
 
 from hmg.arrays.matrices import chunks, row_numbers, scale_rows
+from hmg.arrays.threads import in_threads
 from hmg.blocks import hours_of
 from hmg.heterograph import GraphBuilder
 from hmg.labels import CHATTER
@@ -53,9 +54,8 @@ def word_use(block: BlockTerms, config: GraphConfig) -> WordUse:
         5 * time_focus(held.T.tocsr(), hours_of(block.posts).to_numpy()),
     ]
     shares = scale_rows(edges["word"], 1 / edges["word"].sum(axis=1).clip(min=1e-6))
-    echoes = sum(
-        (shares[part] @ held).multiply(held[part]).sum(axis=0) for part in chunks(np.diff(held.indptr))
-    )
+    parts = chunks(np.diff(held.indptr))
+    echoes = sum(in_threads(lambda part: (shares[part] @ held).multiply(held[part]).sum(axis=0), parts))
     coherence = (echoes + USUAL_COHERENCE) / (held.sum(axis=0) + 1)
     return WordUse(block, builder, np.stack(columns, axis=1, dtype=np.float32), coherence)
 

@@ -4,9 +4,9 @@ import html
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
-from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
+from typing import Any, Literal, NamedTuple, TypedDict
 
-Record: TypeAlias = Mapping[str, Any]
+type Record = Mapping[str, Any]
 NOTHING: Record = {}
 _BREAK = re.compile(r"<br\b[^<>]*>|</(p|li|blockquote|pre|div|h\d)>")
 _TAG = re.compile(r"<[a-zA-Z/!][^<>]*>")
@@ -55,7 +55,7 @@ class Shape(NamedTuple):
     post: Callable[[Record], Post | Notice | None]  # None for what is not a post, such as a like.
 
 
-Page: TypeAlias = tuple[list[Any], Shape] | None
+type Page = tuple[list[Any], Shape] | None
 
 
 def dig(record: Any, *keys: str) -> Any:
