@@ -2,7 +2,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PREFIX ?= $(HOME)/.local
 
-.PHONY: demo test lint install tool model
+.PHONY: demo test lint install tool test-oldest model
 
 demo: install
 	$(BIN)/hmg demo
@@ -22,6 +22,13 @@ tool:
 	./install.sh "$(PREFIX)/share/hmg" ".$(if $(EXTRAS),[$(EXTRAS)])"
 	mkdir -p "$(PREFIX)/bin"
 	ln -sf "$(abspath $(PREFIX))/share/hmg/bin/hmg" "$(PREFIX)/bin/hmg"
+
+# Runs the tests with the oldest version of each package that setup.cfg accepts.
+test-oldest:
+	mkdir -p build
+	sed -n '/^install_requires/,/^$$/s/^ *\([a-z0-9._-]*\)>=/\1==/p' setup.cfg > build/oldest.txt
+	CONSTRAINTS=build/oldest.txt ./install.sh build/oldest --editable ".[dev]"
+	$(MAKE) test VENV=build/oldest --assume-old=build/oldest/.installed
 
 # Rebuilds the shipped model from the labelled corpora in DATA; see docs/accuracy.md.
 model: install

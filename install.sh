@@ -27,13 +27,21 @@ elif [ "$python" != "$venv/bin/python" ]; then
     "$python" -m venv --clear "$venv"
 fi
 
+# uv, if it is there, is several times faster.
 install() {
-    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --constraint "$here/constraints.txt" "$@"
+    set -- --quiet --constraint "${CONSTRAINTS:-$here/constraints.txt}" "$@"
+    if command -v uv >/dev/null; then
+        uv pip install --python "$venv/bin/python" "$@"
+    else
+        "$venv/bin/python" -m pip install --disable-pip-version-check "$@"
+    fi
 }
 
 # PyPI's torch for Linux brings 3 GB of CUDA, which hmg never uses.
 if [ "$(uname)" = Linux ]; then
-    install --no-deps --retries 0 --index-url https://download.pytorch.org/whl/cpu torch 2>/dev/null ||
-        echo "PyTorch's own index cannot be reached, so torch comes from the usual one." >&2
+    (
+        export PIP_RETRIES=0 UV_HTTP_RETRIES=0
+        install --no-deps --index-url https://download.pytorch.org/whl/cpu torch 2>/dev/null
+    ) || echo "PyTorch's own index cannot be reached, so torch comes from the usual one." >&2
 fi
 install "$@"

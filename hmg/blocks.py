@@ -125,4 +125,11 @@ def split_blocks(posts: pd.DataFrame, config: BlockConfig, first: int | None = N
 
 def hours_of(posts: pd.DataFrame) -> pd.Series:
     """Hours since 1970, NaN where the time is missing."""
-    return (posts.created_at - pd.Timestamp(0, unit="us", tz="UTC")) / pd.Timedelta(hours=1)
+    since = posts.created_at.to_numpy("datetime64[us]") - np.datetime64(0, "us")
+    return pd.Series(since / np.timedelta64(1, "h"), posts.index)
+
+
+def span_of(posts: pd.DataFrame) -> tuple[float, float]:
+    """The first and the last of those hours."""
+    hours = hours_of(posts).to_numpy()
+    return np.fmin.reduce(hours, initial=np.nan), np.fmax.reduce(hours, initial=np.nan)

@@ -71,6 +71,8 @@ def recent_counts(history: History, relation: str) -> list[TermCounts]:
 
 
 def hash_strings(values: pa.Array) -> np.ndarray:
+    if not len(values):
+        return np.zeros(0, np.uint64)
     coded = values.dictionary_encode()
     distinct = coded.dictionary.to_numpy(zero_copy_only=False)
     return pd.util.hash_array(distinct, categorize=False)[coded.indices.to_numpy()]

@@ -98,7 +98,9 @@ class _Incoming:
 
     def blend(self, rows: Tensor, weights: Tensor) -> Tensor:
         """Each of `rows` plus those of its sources, by `weights`."""
-        return rows + embedding_bag(self.sources, rows, self.starts[:-1], mode="sum", per_sample_weights=weights)
+        return rows + embedding_bag(
+            self.sources, rows, self.starts[:-1], mode="sum", per_sample_weights=weights
+        )
 
     def cosines(self, strips: Iterable[Tensor]) -> Tensor:
         """Per edge, that of the rows at its ends, which come in `strips`."""
@@ -106,7 +108,11 @@ class _Incoming:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
             dots = torch.sparse_csr_tensor(
-                self.starts, self.sources, torch.zeros(len(self.edges)), self.numbers.shape, check_invariants=False
+                self.starts,
+                self.sources,
+                torch.zeros(len(self.edges)),
+                self.numbers.shape,
+                check_invariants=False,
             )
         for strip in strips:
             torch.sparse.sampled_addmm(dots, strip, strip.T, out=dots)

@@ -145,9 +145,11 @@ class Pairs:
 
     @cached_property
     def gap_km(self) -> np.ndarray:
-        counts, points = self.groups.counts["place"], unit_rows(self.groups.sums["place"])
-        both = counts[self.large] * counts[self.small] > 0
-        chord = np.linalg.norm(points[self.large[both]] - points[self.small[both]], axis=1)
+        placed, points = self.groups.counts["place"] > 0, self.groups.sums["place"]
+        both = placed[self.large] & placed[self.small]
+        chord = np.linalg.norm(
+            unit_rows(points[self.large[both]]) - unit_rows(points[self.small[both]]), axis=1
+        )
         km = np.full(len(both), np.nan)
         km[both] = 2 * EARTH_RADIUS_KM * np.arcsin((chord / 2).clip(max=1))
         return km

@@ -27,8 +27,8 @@ def flatten(column: pd.Series) -> tuple[np.ndarray, pa.Array]:
             f"Column {column.name!r} must hold a list of strings or integers for each post, "
             "such as ['ferry', 'strike']."
         ) from error
-    keep = pc.fill_null(pc.not_equal(values, ""), False)
-    return rows.filter(keep).to_numpy().astype(np.int64), values.filter(keep)
+    keep = pc.binary_length(values).to_numpy(zero_copy_only=False) > 0
+    return (rows.to_numpy().copy(), values) if keep.all() else (rows.to_numpy()[keep], values.filter(keep))
 
 
 def gather(rows: np.ndarray, values: pa.Array, length: int) -> pd.arrays.ArrowExtensionArray:

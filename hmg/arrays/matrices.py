@@ -9,14 +9,15 @@ from hmg.arrays.threads import in_threads
 
 Matrix = Any  # A scipy CSR array or a two-dimensional NumPy array.
 
-_CHUNK_VALUES = 1_000_000
+_CHUNK_VALUES, _FEW_VALUES = 1_000_000, 100_000
 _CACHED_ROWS = 256  # Dense rows that stay in the processor's cache between being gathered and multiplied.
 
 
 def squared_norms(matrix: Matrix) -> np.ndarray:
     if sparse.issparse(matrix):
-        squares = sparse.csr_array((matrix.data**2, matrix.indices, matrix.indptr), matrix.shape)
-        return squares @ np.ones(matrix.shape[1], matrix.dtype)
+        filled, norms = np.flatnonzero(np.diff(matrix.indptr)), np.zeros(matrix.shape[0], matrix.dtype)
+        norms[filled] = np.add.reduceat(matrix.data**2, matrix.indptr[filled])
+        return norms
     return np.einsum("ij,ij->i", matrix, matrix)
 
 
@@ -50,7 +51,7 @@ def row_dots(matrix: Matrix, left: np.ndarray, right: np.ndarray) -> np.ndarray:
     swap = lengths[left] > lengths[right]
     short, long = np.where(swap, right, left), np.where(swap, left, right)
     # Merging two rows is the fastest way, unless one is so long that searching it is cheaper.
-    skewed = lengths[long] > 16 * lengths[short]
+    skewed = (lengths[long] > 16 * lengths[short]) & (lengths[long].sum() > _FEW_VALUES)
     ones = np.ones(matrix.shape[1], matrix.dtype)
 
     def merge(pairs: np.ndarray) -> None:
@@ -80,6 +81,8 @@ def _search_dots(matrix: sparse.csr_array, short: np.ndarray, long: np.ndarray) 
 
 def chunks(costs: np.ndarray) -> list[slice]:
     """Consecutive slices that each cost about a million."""
+    if costs.sum() < _CHUNK_VALUES:
+        return [slice(0, len(costs))] if len(costs) else []
     starts = np.flatnonzero(np.diff(costs.cumsum() // _CHUNK_VALUES, prepend=-1)).tolist()
     return [slice(start, end) for start, end in zip(starts, [*starts[1:], len(costs)])]
 
@@ -159,9 +162,10 @@ def top_per_row(matrix: sparse.csr_array, count: int) -> sparse.csr_array:
 
 def membership(labels: np.ndarray) -> sparse.csr_array:
     """The (labels, rows) matrix that sums the rows of each label. Rows labelled -1 are left out."""
-    rows = np.flatnonzero(labels >= 0).astype(np.int32)
-    shape = (int(labels.max(initial=-1)) + 1, len(labels))
-    return sparse.csr_array((np.ones(len(rows), np.float32), (labels[rows].astype(np.int32), rows)), shape)
+    rows = np.flatnonzero(labels >= 0)
+    starts = np.append(0, np.bincount(labels[rows]).cumsum()).astype(np.int32)
+    arrays = np.ones(len(rows), np.float32), _sorted_places(labels[rows], rows).astype(np.int32), starts
+    return sparse.csr_array(arrays, (len(starts) - 1, len(labels)))
 
 
 def distinct_pairs(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

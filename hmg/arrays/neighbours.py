@@ -41,7 +41,9 @@ def nearest_neighbours(rows: sparse.csr_array, count: int) -> sparse.csr_array:
 
 def best_matches(queries: sparse.csr_array, targets: sparse.csr_array, count: int) -> sparse.csr_array:
     """For each query, up to `count` likely best targets. Each term offers only its strongest targets."""
-    targets = keep_values(targets, (np.bincount(queries.indices, minlength=targets.shape[1]) > 0)[targets.indices])
+    targets = keep_values(
+        targets, (np.bincount(queries.indices, minlength=targets.shape[1]) > 0)[targets.indices]
+    )
     strongest = keep_values(targets, is_among_best(targets.indices, targets.data, RUN_POSTS))
     return _top_products(queries, strongest.T.tocsr(), count)
 

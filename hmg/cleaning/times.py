@@ -216,7 +216,7 @@ def _assemble(parts: pd.DataFrame, written: pd.Series, zone: ZoneInfo, source: s
         valid &= ~twelve_hour | (hour <= 12)
         hour = np.where(twelve_hour, hour % 12 + 12 * ~parts["half"].isin(_MORNING).to_numpy(), hour)
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    days = months.astype("datetime64[D]") + (day - 1)
+    days = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
     valid &= (days.astype("datetime64[M]") == months) & (year <= _YEARS[1])
     codes, names = parts["zone"].factorize()
     zones = [_zone(name, written[codes == at], zone, source) for at, name in enumerate(names)]

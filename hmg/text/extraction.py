@@ -46,15 +46,17 @@ def extract(posts: pd.DataFrame, config: ExtractionConfig | None = None) -> pd.D
     langs = languages_of(texts, pd.Series(config.lang, index=posts.index) if config.lang else posts.lang)
     tokens = _tokens(texts, posts.tags, langs)
 
-    def lists(chosen: pd.Series) -> Lists:
-        return gather(tokens.row[chosen].to_numpy(), to_arrow(tokens.term[chosen]), len(posts))
+    rows, terms, kinds = tokens.row.to_numpy(), to_arrow(tokens.term), tokens.kind.to_numpy()
 
-    is_word = tokens.kind <= Kind.CASELESS
+    def lists(chosen: np.ndarray) -> Lists:
+        return gather(rows[chosen], terms.filter(chosen), len(posts))
+
+    is_word = kinds <= Kind.CASELESS
     found = {
         "words": lists(is_word),
         "entities": lists(is_word & _is_name(tokens)),
-        "hashtags": lists(tokens.kind == Kind.HASHTAG),
-        "mentions": lists(tokens.kind == Kind.MENTION),
+        "hashtags": lists(kinds == Kind.HASHTAG),
+        "mentions": lists(kinds == Kind.MENTION),
         "language": pd.array(langs, dtype="str"),
     }
     vectors = None
@@ -76,7 +78,9 @@ def _with_given(found: dict[str, Lists], posts: pd.DataFrame, config: Extraction
 
     def given(column: str, spell: Callable[[pd.Series], pd.Series]) -> tuple[np.ndarray, pa.Array]:
         rows, values = flatten(posts[column] if column in posts else pd.Series([], dtype=object))
-        return rows, to_arrow(spell(pd.Series(values, dtype="str"))).cast(pa.string())
+        return rows, to_arrow(spell(pd.Series(values, dtype="str"))).cast(pa.string()) if len(
+            rows
+        ) else values
 
     def merge(name: str, rows: np.ndarray, values: pa.Array, replaced: np.ndarray) -> None:
         if len(rows) or len(replaced):
@@ -111,23 +115,27 @@ def _plain_links(links: pd.Series) -> pd.Series:
 def _tokens(texts: pd.Series, tags: pd.Series, langs: np.ndarray) -> pd.DataFrame:
     parts = []
     for lang, rows in sorted(pd.Series(langs).groupby(langs).indices.items()):
-        tag_rows, values = flatten(tags.iloc[rows])
-        names = pd.Series(values, dtype="str").str.lstrip("#")
-        whole = names.map({name: fold("".join(name.split()), lang) for name in names.unique()}).astype("str")
         cutter = tokenizer_for(lang, len(rows), len(texts))
         written = tokenize(texts.iloc[rows], lang, cutter)
-        # Platforms list the hashtags of the text as tags too, and they must not count twice.
-        hashtags = pd.MultiIndex.from_frame(written.loc[written.kind == Kind.HASHTAG, ["row", "term"]])
-        new = ~pd.MultiIndex.from_arrays([tag_rows, whole]).isin(hashtags)
-        tag_rows, names, whole = tag_rows[new], names[new], whole[new]
-        tag_words = tokenize(names, lang, cutter).assign(kind=Kind.CASELESS.value)
-        for part in (
-            written,
-            tag_words.assign(row=tag_rows[tag_words.row]),
-            pd.DataFrame({"row": tag_rows, "term": whole, "kind": Kind.HASHTAG.value, "opens": False}),
-        ):
+        for part in (written, *_tag_tokens(tags.iloc[rows], written, lang, cutter)):
             parts.append(part.assign(row=rows[part.row]))
     return pd.concat(parts, ignore_index=True)
+
+
+def _tag_tokens(tags: pd.Series, written: pd.DataFrame, lang: str, cutter: str) -> list[pd.DataFrame]:
+    """Each tag as words and as a hashtag. Platforms list those that are `written` too, which count once."""
+    rows, values = flatten(tags)
+    if not len(rows):
+        return []
+    names = pd.Series(values, dtype="str").str.lstrip("#")
+    whole = names.map({name: fold("".join(name.split()), lang) for name in names.unique()}).astype("str")
+    hashtags = pd.MultiIndex.from_frame(written.loc[written.kind == Kind.HASHTAG, ["row", "term"]])
+    new = ~pd.MultiIndex.from_arrays([rows, whole]).isin(hashtags)
+    rows, words = rows[new], tokenize(names[new], lang, cutter)
+    return [
+        words.assign(row=rows[words.row], kind=Kind.CASELESS.value),
+        pd.DataFrame({"row": rows, "term": whole[new], "kind": Kind.HASHTAG.value, "opens": False}),
+    ]
 
 
 def _is_name(tokens: pd.DataFrame) -> np.ndarray:

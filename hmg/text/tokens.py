@@ -10,6 +10,7 @@ from functools import cache, lru_cache
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from hmg.arrays.lists import split_on_space
 from hmg.text.languages import blank_pipeline, fold, stop_words
@@ -21,7 +22,16 @@ _LINK = r"(?i)(https?://|\bwww\.|\b([a-z0-9-]+\.)+[a-z]{2,}/)[!-~]*"
 _MARKUP = r"</?(a|b|br|div|em|i|img|p|span|strong|u)( [^<>]*)?/?>"
 _MARKDOWN_LINK = r"\[([^\[\]]*)\]\([a-z]+:[^\s()]*(?:\([^\s()]*\)[^\s()]*)?\)"
 _EMPHASIS = r"\*\*|~~|`"
-_REPOST = r"^\s*(RT @[\w.]+:?\s+)+"
+_REPOST = r"^\s*(RT @[^\s:]+:?\s+)+"
+_DROPPED = [
+    (_MARKUP, " "),
+    (_MARKDOWN_LINK, r"\1"),
+    (_EMPHASIS, ""),
+    (rf"{_LINK}|[\x00-\x1f\x7f-\x9f]", " "),
+    (_REPOST, ""),
+]
+# NFKC takes a vowel of Thai and Lao apart, which no dictionary does.
+_RESPELLED = {"\u0e4d\u0e32": "\u0e33", "\u0ecd\u0eb2": "\u0eb3", "’": "'"}
 _MARKS = (
     "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0670\u0900-\u0963\u0966-\u0dff"
     "\u0e31-\u0e3a\u0e47-\u0e4e\u0eb1-\u0ecd\u102b-\u103e\u1056-\u109d\u17b4-\u17d3"
@@ -52,14 +62,14 @@ Token = tuple[str, Kind]
 
 def clean(texts: pd.Series) -> pd.Series:
     """Drop links, markup, the repost prefix and control characters; undo HTML escapes and styled letters."""
-    plain = [unicodedata.normalize("NFKC", html.unescape(text)) for text in texts.tolist()]
-    cleaned = pd.Series(plain, index=texts.index, dtype="str")
-    # NFKC takes a vowel of Thai and Lao apart, which no dictionary does.
-    cleaned = cleaned.str.replace("\u0e4d\u0e32", "\u0e33").str.replace("\u0ecd\u0eb2", "\u0eb3")
-    cleaned = cleaned.str.replace(_MARKUP, " ", regex=True)
-    cleaned = cleaned.str.replace(_MARKDOWN_LINK, r"\1", regex=True).str.replace(_EMPHASIS, "", regex=True)
-    cleaned = cleaned.str.replace(f"{_LINK}|[\\x00-\\x1f\\x7f-\\x9f]", " ", regex=True)
-    return cleaned.str.replace(_REPOST, "", regex=True).str.replace("’", "'").str.strip()
+    plain = pa.array(
+        [unicodedata.normalize("NFKC", html.unescape(text)) for text in texts.tolist()], pa.large_string()
+    )
+    for pattern, replacement in _DROPPED:  # Through pandas, these would run in Python's slower `re`.
+        plain = pc.replace_substring_regex(plain, pattern, replacement)
+    for old, new in _RESPELLED.items():
+        plain = pc.replace_substring(plain, old, new)
+    return pd.Series(pc.utf8_trim_whitespace(plain), index=texts.index, dtype="str")
 
 
 def tokenize(texts: pd.Series, lang: str, cutter: str) -> pd.DataFrame:

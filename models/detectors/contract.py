@@ -9,7 +9,7 @@ import pandas as pd
 
 from hmg.arrays.matrices import best_within
 from hmg.errors import InputError
-from hmg.models.detectors.memory import Memory, Pending
+from hmg.models.detectors.memory import Adopted, Memory, Pending
 from hmg.models.groups import Groups
 from hmg.models.state import Arrays
 from hmg.terms import History, TermCounts
@@ -69,6 +69,7 @@ class Clustering:
     development_links: np.ndarray | None = None  # The earlier number that each continues, or NONE.
     development_groups: Groups | None = None
     pending: Pending | None = None
+    adopted: Adopted | None = None
 
 
 @dataclass(frozen=True)

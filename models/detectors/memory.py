@@ -1,10 +1,12 @@
 """What one block leaves behind for the next, and for how long."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import cached_property
 
 import numpy as np
 
+from hmg.arrays.matrices import totals
 from hmg.models.groups import Groups
 from hmg.models.state import Arrays, prefixed, under
 from hmg.terms import TermCounts
@@ -39,6 +41,12 @@ class Pending:
     scores: np.ndarray
     accounts: np.ndarray  # As in `ScoredGroups`.
 
+    @cached_property
+    def keys(self) -> np.ndarray:
+        """By which later blocks refer to them: the sum of each one's word hashes."""
+        words = self.groups.terms("word")
+        return totals(words.hashes[words.matrix.indices], words.matrix.indptr[:-1], words.matrix.indptr[1:])
+
     def to_arrays(self) -> Arrays:
         return prefixed("groups", self.groups.to_arrays()) | {
             "scores": self.scores,
@@ -48,6 +56,20 @@ class Pending:
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Pending:
         return cls(Groups.from_arrays(under(arrays, "groups")), arrays["scores"], arrays["accounts"])
+
+
+@dataclass(frozen=True)
+class Adopted:
+    """The pending groups of earlier blocks that a block has found to belong to its events."""
+
+    keys: np.ndarray
+    events: np.ndarray
+
+    def numbered(self, numbers: np.ndarray) -> Adopted:
+        return Adopted(self.keys, numbers[self.events])
+
+    def to_arrays(self) -> Arrays:
+        return asdict(self)
 
 
 @dataclass(frozen=True)
@@ -61,6 +83,7 @@ class Memory:
     end_hours: float  # The time of the block's last post, or NaN.
     developments: Developments | None = None
     pending: Pending | None = None
+    adopted: Adopted | None = None
     pending_labels: np.ndarray | None = None  # Only while a detector learns. They are not stored.
 
     def to_arrays(self) -> Arrays:
@@ -76,6 +99,7 @@ class Memory:
             ("groups", self.groups),
             ("developments", self.developments),
             ("pending", self.pending),
+            ("adopted", self.adopted),
         ):
             arrays |= prefixed(name, part.to_arrays()) if part else {}
         return arrays
@@ -92,9 +116,9 @@ class Memory:
         events, labels, end_hours = arrays["events"], arrays["labels"], float(arrays["end_hours"][0])
         inner = Developments.from_arrays(found) if (found := under(arrays, "developments")) else None
         pending = Pending.from_arrays(found) if (found := under(arrays, "pending")) else None
-        return cls(
-            counts, Groups.from_arrays(groups) if groups else None, events, labels, end_hours, inner, pending
-        )
+        adopted = Adopted(**found) if (found := under(arrays, "adopted")) else None
+        own = Groups.from_arrays(groups) if groups else None
+        return cls(counts, own, events, labels, end_hours, inner, pending, adopted)
 
 
 def unexpired(past: Sequence[Memory], start_hours: float) -> list[Memory]:

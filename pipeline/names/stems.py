@@ -55,7 +55,7 @@ class Stems:
         For developments, `parents` numbers each post's event from 0.
         """
         coded = stems_of(words.terms).dictionary_encode()
-        of_term, shape = coded.indices.to_numpy(), (len(members), len(coded.dictionary))
+        of_term, shape = coded.indices.to_numpy().astype(int), (len(members), len(coded.dictionary))
         held = sparse.csr_array(
             (words.held.data, of_term[words.held.indices], words.held.indptr), shape, copy=True
         )

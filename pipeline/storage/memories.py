@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hmg.blocks import Block, hours_of, key_order
+from hmg.blocks import Block, key_order, span_of
 from hmg.models.detectors.memory import EXPIRY_HOURS, REMEMBERED_BLOCKS, Memory
 from hmg.pipeline.storage.manifest import Entry, stretches
 from hmg.pipeline.storage.run import memory_name
@@ -18,9 +18,7 @@ FIRST_BLOCKS = 50  # Among which early strays are looked for.
 
 
 def entry_of(block: Block, part: int = -1) -> Entry:
-    start, end = (
-        None if np.isnan(each) else float(each) for each in hours_of(block.posts).agg(["min", "max"])
-    )
+    start, end = (None if np.isnan(each) else float(each) for each in span_of(block.posts))
     return Entry(key=block.key, part=part, posts=len(block.posts), start_hours=start, end_hours=end)
 
 

@@ -87,5 +87,6 @@ def step(state: State, block: Block, earlier: Earlier | None = None, *, ahead: A
     developments = number_developments(found, events, block.posts.created_at, state.used_ordinals, earlier)
     labels, end = np.full(len(numbers), UNKNOWN), hours_of(block.posts).max()
     inner = developments_to_remember(found, developments)
-    memory = Memory(found.counts, found.groups, numbers, labels, end, inner, found.pending)
+    adopted = found.adopted and found.adopted.numbered(numbers)
+    memory = Memory(found.counts, found.groups, numbers, labels, end, inner, found.pending, adopted)
     return Outcome(events, scores, developments, memory, state.next_event + len(fresh))

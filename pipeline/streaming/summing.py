@@ -39,9 +39,10 @@ class Sums:
         return [piece for part in sorted(parts) for piece in self.touch(part)]
 
     def add(self, entry: Entry, sightings: pd.DataFrame) -> None:
-        for part, table in sightings.groupby(parts_of(sightings.number.to_numpy(), self.level)):
-            self.touch(int(part)).append(table)
-            entry.add_parts(self.level, [int(part)])
+        parts = parts_of(sightings.number.to_numpy(), self.level)
+        for part in np.unique(parts).tolist():
+            self.touch(part).append(sightings if (parts == part).all() else sightings[parts == part])
+            entry.add_parts(self.level, [part])
 
     def remove(self, entry: Entry, numbers: np.ndarray) -> None:
         """The block's sightings of these `numbers`."""

@@ -23,7 +23,7 @@ SAMPLE_POSTS = 1500
 MAX_SAMPLES = 42  # Of one stream.
 SMALL_EVENT_POSTS = 3
 MIXED_CHANCE = 0.4
-NOISE_CHANCE, NOISE_WORDS = 0.2, (2, 6)
+NOISE_CHANCE, NOISE_WORDS, NOISE_SECONDS = 0.2, (2, 6), 4 * 3600
 HUB_CHANCE = 0.5
 CHANNEL_CHANCE, CHANNELS, FOOTER_WORDS = 0.4, (4, 600), 2
 CELEBRITY_SHARE = 0.3
@@ -67,7 +67,8 @@ def augment(
             if rng.random() < CHANNEL_CHANCE:
                 part = from_channels(part, CHANNELS, rng)
             if has_noise := rng.random() < NOISE_CHANCE:
-                part, truth = _with_noise(part, truth, rng)
+                count = round(len(part) * rng.uniform(0.15, 0.6)) + 10
+                part, truth = with_noise(part, truth, count, round(count * log_uniform((1, 7), rng)), rng)
             sample = _augmented(part, truth, history if turn % 3 == 0 else [], config, is_whole=False)
             yield replace(sample, has_noise=has_noise)
         # Labelled posts come first where there is not room for all.
@@ -139,22 +140,25 @@ def _mixed(
     return pd.concat([posts, guests], ignore_index=True)[posts.columns], np.append(labels, known)
 
 
-def _with_noise(posts: pd.DataFrame, labels: np.ndarray, rng: np.random.Generator) -> Labelled:
+def with_noise(
+    posts: pd.DataFrame, labels: np.ndarray, count: int, vocabulary: int, rng: np.random.Generator
+) -> Labelled:
     """Add chatter of random words. It has so few that it forms groups by chance, as in a huge block."""
-    count = round(len(posts) * rng.uniform(0.15, 0.6)) + 10
     noise, nothing = (
         posts.sample(count, replace=True, random_state=rng),
         gather(np.zeros(0, int), pa.array([], pa.string()), count),
     )
     rows = np.repeat(np.arange(count), rng.integers(*NOISE_WORDS, size=count))
-    chances = 1 / (np.arange(round(count * np.exp(rng.uniform(0, 2)))) + 10)
+    chances = 1 / (np.arange(vocabulary) + 10)
     words = [
         f"{number:x}"[::-1] + "'"
         for number in rng.choice(len(chances), len(rows), p=chances / chances.sum()) + 4096
     ]
     noise = noise.assign(
         words=gather(rows, pa.array(words), count),
-        author=[f"noise'{at}" for at in range(count)],
+        created_at=noise.created_at
+        + pd.to_timedelta(rng.integers(-NOISE_SECONDS, NOISE_SECONDS, count), "s"),
+        author=[f"noise'{at}" for at in rng.integers(2**31, size=count)],
         **dict.fromkeys(("entities", "hashtags", "mentions"), nothing),
     )
     both = pd.concat([posts, noise.astype(posts.dtypes)], ignore_index=True)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from hmg.arrays.lists import to_arrow
 from hmg.arrays.matrices import ranks_within, row_numbers
@@ -39,8 +40,16 @@ class ContextTerms:
 
 def is_photo(posts: pd.DataFrame) -> np.ndarray:
     """Posts with no text, or with several tags that are not hashtags of their text."""
-    tagged = (posts.tags.list.len() >= PHOTO_TAGS).to_numpy(bool, na_value=False)
-    return (posts.text == "").to_numpy() | (tagged & ~posts.text.str.contains("#", regex=False).to_numpy())
+    texts = to_arrow(posts.text)
+    tags, letters, mark = (
+        each.to_numpy(zero_copy_only=False)
+        for each in (
+            to_arrow(posts.tags).value_lengths(),
+            pc.binary_length(texts),
+            pc.find_substring(texts, "#"),
+        )
+    )
+    return (letters == 0) | ((tags >= PHOTO_TAGS) & (mark < 0))
 
 
 def text_accounts(posts: pd.DataFrame) -> pd.Series:
@@ -50,20 +59,24 @@ def text_accounts(posts: pd.DataFrame) -> pd.Series:
 
 def context_terms(posts: pd.DataFrame, terms: Mapping[str, Terms]) -> dict[str, ContextTerms]:
     """Under names such as `word_by_author`."""
-    authors = text_accounts(posts)
-    watched = authors.value_counts(sort=False).sort_index().nlargest(WATCHED_AUTHORS).index
+    authors, names = pd.factorize(text_accounts(posts), sort=True)
+    is_watched = ranks_within(np.zeros(len(names), int), np.bincount(authors + 1)[1:]) < WATCHED_AUTHORS
     # A corpus may have been extracted without a `language` column.
-    columns = {"language": posts.get("language", posts.lang), "author": authors.where(authors.isin(watched))}
-    return {
-        f"{relation}_by_{context}": _within(found, column)
-        for context, column in columns.items()
-        for relation, found in terms.items()
+    contexts = {
+        "language": pd.factorize(posts.get("language", posts.lang)),
+        "author": (np.where(np.append(is_watched, False)[authors], authors, -1), names),
     }
+    found = {}
+    for context, (codes, names) in contexts.items():
+        own = hash_strings(pa.array(names.array, pa.string()))[codes[codes >= 0]] * _MIX
+        found |= {
+            f"{relation}_by_{context}": _within(each, codes >= 0, own) for relation, each in terms.items()
+        }
+    return found
 
 
-def _within(terms: Terms, contexts: pd.Series) -> ContextTerms:
-    known = contexts.notna().to_numpy()
-    own = hash_strings(to_arrow(contexts[known]).cast(pa.string())) * _MIX
+def _within(terms: Terms, known: np.ndarray, own: np.ndarray) -> ContextTerms:
+    """`own` has the hash of the context of each post whose context is `known`."""
     rows = row_numbers(terms.matrix)
     entries = np.flatnonzero(known[rows])
     rows = (known.cumsum() - 1)[rows[entries]]

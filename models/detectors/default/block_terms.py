@@ -1,19 +1,22 @@
 """A block's distinct posts, their terms, and how rare each is. No learned weight is applied here."""
 
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
-from hmg.arrays.lists import flatten, to_arrow
-from hmg.arrays.matrices import keep_values, ranks_within, row_numbers, squared_norms
+from hmg.arrays.lists import flatten, matches, to_arrow
+from hmg.arrays.matrices import keep_values, ranks_within, row_numbers, scale_rows, squared_norms
 from hmg.blocks import hours_of
 from hmg.models.detectors.default.background import ContextTerms, context_terms, is_photo, is_subject, rarity
 from hmg.relations import relation_terms
 from hmg.terms import (
     MAX_TERM_SHARE,
+    PRIOR_POSTS,
     History,
     TermCounts,
     Terms,
@@ -41,6 +44,16 @@ class BlockTerms:
     spellings: pd.Series  # Of the word columns.
     earlier: np.ndarray  # (earlier blocks, words): the posts that held each word.
     novelty: np.ndarray  # Per word, log of its rate here over its rate in earlier blocks; NaN without any.
+
+    @cached_property
+    def stems(self) -> Terms:
+        """The (words, stems) matrix, in which rare stems weigh more."""
+        stems = word_stems(self.spellings)
+        matrix = stems.matrix.sign()
+        uses = (self.counts["word"].counts + self.earlier.sum(axis=0)) @ matrix
+        posts = len(self.posts) * (1 + len(self.earlier)) + PRIOR_POSTS
+        matrix.data = np.sqrt(np.log(posts / uses).clip(min=0.1)).astype(np.float32)[matrix.indices]
+        return Terms(scale_rows(matrix, squared_norms(matrix) ** -0.25), stems.hashes)
 
 
 def block_terms(posts: pd.DataFrame, history: History, max_term_share: float = MAX_TERM_SHARE) -> BlockTerms:
@@ -82,7 +95,8 @@ def distinct_counts(posts: pd.DataFrame) -> dict[str, TermCounts]:
 
 def _fold_copies(posts: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
     original = _originals(posts)
-    return original, posts.iloc[np.unique(original, return_index=True)[1]].reset_index(drop=True)
+    firsts = np.unique(original, return_index=True)[1]
+    return original, (posts if len(firsts) == len(posts) else posts.iloc[firsts]).reset_index(drop=True)
 
 
 def _originals(posts: pd.DataFrame) -> np.ndarray:
@@ -90,16 +104,14 @@ def _originals(posts: pd.DataFrame) -> np.ndarray:
     rows, words = flatten(posts.words)
     signature = np.zeros(len(posts), np.uint64)
     np.add.at(signature, rows, hash_strings(words))
-    wordless = np.flatnonzero(signature == 0)
-    texts = posts.text.iloc[wordless]
-    signature[wordless] = hash_strings(
-        pa.array(texts.where(texts != "", posts.id.iloc[wordless]).tolist(), pa.string())
-    )
-    # Photos are told apart by where they were taken, as their tags often repeat.
-    photo = is_photo(posts)
-    signature[photo] += pd.util.hash_pandas_object(
-        posts[["lat", "lon"]][photo].round(1), index=False
-    ).to_numpy()
+    if len(wordless := np.flatnonzero(signature == 0)):
+        texts = posts.text.iloc[wordless]
+        signature[wordless] = hash_strings(to_arrow(texts.where(texts != "", posts.id.iloc[wordless])))
+    if (
+        photo := is_photo(posts)
+    ).any():  # They are told apart by where they were taken, as tags often repeat.
+        places = posts[["lat", "lon"]][photo].round(1)
+        signature[photo] += pd.util.hash_pandas_object(places, index=False).to_numpy()
 
     order = np.argsort(signature, kind="stable")
     gaps = np.diff(hours_of(posts).to_numpy()[order])
@@ -112,12 +124,14 @@ def _originals(posts: pd.DataFrame) -> np.ndarray:
 def word_stems(words: pd.Series) -> Terms:
     """The (words, stems) matrix. Stems are a word's first three and five letters."""
     # Each character of a Chinese word has a meaning, and each of a Korean one is a syllable.
-    is_han, is_hangul = words.str.match("[\u3400-\u9fff]"), words.str.match("[\uac00-\ud7a3]")
+    spelled = to_arrow(words).cast(pa.string())
+    is_han, is_hangul = matches(spelled, "^[\u3400-\u9fff]"), matches(spelled, "^[\uac00-\ud7a3]")
+    cut = partial(pc.utf8_slice_codeunits, spelled)
     parts = [
-        words.str[:3].mask(is_han, words.str[:1]).mask(is_hangul, words.str[:2]),
-        words.str[:5].mask(is_han, words.str[-1:]).mask(is_hangul, words.str[:3]),
+        pc.if_else(is_han, cut(0, 1), pc.if_else(is_hangul, cut(0, 2), cut(0, 3))),
+        pc.if_else(is_han, cut(-1), pc.if_else(is_hangul, cut(0, 3), cut(0, 5))),
     ]
-    spelled = to_arrow(pd.concat(parts) + "-").cast(pa.string())
+    spelled = pc.binary_join_element_wise(pa.concat_arrays(parts), "-", "")
     return from_hashes(np.tile(np.arange(len(words)), len(parts)), hash_strings(spelled), len(words))
 
 

@@ -12,7 +12,7 @@ from hmg.models.detectors.default.config import RulesConfig
 from hmg.models.detectors.default.support import AuthorSupport
 from hmg.models.groups import Groups
 from hmg.models.incremental import IncrementalClassifier
-from hmg.models.similarity import crowd, head_terms, loose_share
+from hmg.models.similarity import head_terms, loose_share
 from hmg.models.svm import Examples
 from hmg.terms import PRIOR_POSTS
 
@@ -64,7 +64,6 @@ def event_features(
         "last_word": word_shares[:, -1],
         "first_entity": np.where(groups.sums["entity_posts"].nnz, entity_shares[:, 0], np.nan),
         "loose": np.full(len(groups), loose_share(groups)),
-        "crowd": np.full(len(groups), crowd(groups)),
         "digits": (uses @ block.spellings.str.isdigit().to_numpy()) / uses.sum(axis=1).clip(min=1),
         "excess": _excess(uses, rarities, members),
         "agreement": agreement,

@@ -16,7 +16,7 @@ LINK_FEATURES = (
 )
 EVENT_FEATURES = (
     *("voices", "cohesion", "burst", "novelty", "own_words", "surprise"),
-    *("first_word", "last_word", "first_entity", "excess", "agreement", "loose", "crowd", "digits"),
+    *("first_word", "last_word", "first_entity", "excess", "agreement", "loose", "digits"),
 )
 TRAINER = TrainerConfig(
     epochs=5,
@@ -49,24 +49,27 @@ class RulesConfig:
 @dataclass(frozen=True, kw_only=True)
 class StraysConfig:
     posts: int = 4  # A group of up to this many distinct posts can move to a larger one.
-    score: float = 0.8  # That the larger one needs.
-    cosine: float = 0.3  # That their centroids need.
-    share: float = 0.9  # They also need this share of the cosine of the larger one's own posts with it.
+    purity: float = 0.8  # That the larger one needs. A mixture would draw anything.
+    cosine: float = 0.2  # That their centroids need.
+    # They also need a share of the cosine of the larger one's own posts with it. Chatter has less to lose.
+    event_share: float = 0.9
+    chatter_share: float = 0.55
 
 
 @dataclass(frozen=True, kw_only=True)
 class StoriesConfig:
     """How events are followed from block to block."""
 
-    decay: float = 0.8  # What an event's posts count for, per day or block that they lie before its last.
+    decay: float = 0.6  # What an event's posts count for, per day or block that they lie before its last.
     patience: float = 2.0  # An event waits this many times as long as it has lasted,
     wait_hours: float = 168.0  # and at least this long.
     follow_up: float = 0.35  # The chance that a group which is no event by itself needs to continue one.
     pending_groups: int = 300  # Of a block's groups that are not events, this many are kept.
     pending_blocks: int = 7  # For this many blocks, and at most as many days.
     hint: float = 0.2  # The chance from which a pending group counts towards a new event.
+    adoption: float = 0.35  # The chance from which it becomes part of what an event is known by.
     rejoin: float = 0.8  # The chance that a second group needs to continue the same event.
-    origin_cosine: float = 0.05  # That a group needs with an event's first blocks, so that it cannot drift.
+    origin_cosine: float = 0.12  # That a group needs with an event's first blocks, so that it cannot drift.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,9 +22,9 @@ from hmg.models.members import NONE, commonest, renumber
 from hmg.models.state import Arrays
 from hmg.terms import History
 
-# A link needs a chance of the granularity to this power: 0.125 by default. It is low because an event that
+# A link needs a chance of the granularity to this power: 0.18 by default. It is low because an event that
 # misses one link has lost its id for good.
-LINK_POWER = 3
+LINK_POWER = 2.5
 
 
 class GraphDetector:
@@ -77,6 +77,7 @@ class GraphDetector:
             inner_links,
             inner,
             pending,
+            choices.adopted and choices.adopted.numbered(real.cumsum() - 1),
         )
 
     def embed(self, posts: pd.DataFrame, past: Sequence[Memory]) -> np.ndarray:

@@ -8,12 +8,12 @@ from hmg.arrays.matrices import keep_values, scale_rows, squared_norms, unit_row
 from hmg.backend import DGLGraph
 from hmg.blocks import hours_of
 from hmg.heterograph import GraphBuilder
-from hmg.models.detectors.default.block_terms import BlockTerms, hour_bins, word_stems
+from hmg.models.detectors.default.block_terms import BlockTerms, hour_bins
 from hmg.models.groups import Groups
 from hmg.relations import GraphConfig
-from hmg.terms import PRIOR_POSTS, Terms
+from hmg.terms import Terms
 
-RARITY_POWER = 0.8
+RARITY_POWER = 0.7
 SPARE_LENGTH = 1.5  # Added to a row's own, so that a row of nothing but background stays short.
 SHARES = {"word": 0.3, "stem": 0.6, "entity": 0.1, "user": 0.02}  # Of a post's `terms` view.
 SHARED_TERM_POSTS = 3  # Rarer terms cannot mark a group.
@@ -36,18 +36,8 @@ def builder_of(block: BlockTerms, config: GraphConfig) -> GraphBuilder:
 def term_views(block: BlockTerms, word_weights: np.ndarray) -> dict[str, Terms]:
     """Rows for each of `SHARES`. Stems let the inflections of a word meet, in any language."""
     views = {name: weighted(block, name, word_weights if name == "word" else None) for name in block.terms}
-    stems = _stems(block)
+    stems = block.stems
     return views | {"stem": Terms(unit_rows(views["word"].matrix @ stems.matrix), stems.hashes)}
-
-
-def _stems(block: BlockTerms) -> Terms:
-    """The (words, stems) matrix, in which rare stems weigh more."""
-    stems = word_stems(block.spellings)
-    matrix = stems.matrix.sign()
-    uses = (block.counts["word"].counts + block.earlier.sum(axis=0)) @ matrix
-    posts = len(block.posts) * (1 + len(block.earlier)) + PRIOR_POSTS
-    matrix.data = np.sqrt(np.log(posts / uses).clip(min=0.1)).astype(np.float32)[matrix.indices]
-    return Terms(scale_rows(matrix, squared_norms(matrix) ** -0.25), stems.hashes)
 
 
 def block_graph(builder: GraphBuilder, views: dict[str, Terms]) -> DGLGraph:
@@ -79,7 +69,7 @@ def single_posts(block: BlockTerms, views: dict[str, Terms], embeddings: np.ndar
 
 def lasting_views(groups: Groups, block: BlockTerms) -> Groups:
     """`groups` as later blocks see them: with their stems, and without `terms`, which have no hashes."""
-    kept, stems = groups.only(*groups.sums.keys() - {"terms"}), _stems(block)
+    kept, stems = groups.only(*groups.sums.keys() - {"terms"}), block.stems
     return Groups(
         kept.sizes,
         kept.sums | {"stem": kept.sums["word"] @ stems.matrix},

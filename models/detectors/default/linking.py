@@ -1,10 +1,9 @@
 """Decide which story, if any, each of a block's groups continues, and so which groups are events."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from hmg.arrays.matrices import ranks_within, top_per_row, unit_rows
@@ -16,7 +15,7 @@ from hmg.models.detectors.default.joins import CHATTER_APART
 from hmg.models.detectors.default.semantic import chances_by_meaning, nearest_in_meaning
 from hmg.models.detectors.default.shared_words import SHARED_WORD_FEATURES, shared_words
 from hmg.models.detectors.default.stories import Stories
-from hmg.models.detectors.memory import REMEMBERED_TERMS, Pending
+from hmg.models.detectors.memory import REMEMBERED_TERMS, Adopted, Pending
 from hmg.models.groups import Groups
 from hmg.models.members import NONE
 from hmg.models.similarity import Pairs, crowd
@@ -45,6 +44,7 @@ class Choices:
     links: np.ndarray  # The number of the event that it continues, or NONE.
     scores: np.ndarray  # Its chance of being an event, given the stories.
     real: np.ndarray  # Whether it is listed as one.
+    adopted: Adopted | None = None  # By the groups that are, numbered among all.
 
 
 class Links:
@@ -83,7 +83,10 @@ class Links:
             *(np.sqrt(last.centroid_cosine("stem")), np.sqrt(self.origin_cosine), np.log1p(last.gap_hours)),
             *(np.log(about.blocks), np.log1p(about.span)),
             *(self.scored.scores[self.group], about.score, word - np.where(ranks == 0, second, first)),
-            claims / pd.Series(claims).groupby(self.story).transform("max").clip(lower=1e-6),
+            claims
+            / np.bincount(self.story, claims * (ranks_within(self.story, claims) == 0)).clip(min=1e-6)[
+                self.story
+            ],
             np.full(len(word), crowd(self.scored.groups)),
             np.sqrt(pairs.mean_cosine("word")),
             *shared_words(pairs, self.counts),
@@ -99,10 +102,12 @@ class Links:
         if "meaning" in self.pairs.groups.sums:
             meant = chances_by_meaning(self.pairs, settings.semantic.link, settings.semantic)
             chances, allowed = np.maximum(chances * allowed, meant * (meant > 0.5)), allowed | (meant > 0.5)
-        allowed &= ~(is_pending & (is_event | ((accounts != 0) & (accounts == scored.accounts[group]))))
+        allowed &= ~(is_pending & (accounts != 0) & (accounts == scored.accounts[group]))
+        adoptions = chances * (allowed & is_pending & (chances > config.adoption))
+        allowed &= ~(is_pending & is_event)
         # One pending group is seldom enough, since chatter repeats itself too. Several add up.
         hints = chances * (allowed & is_pending & (chances > config.hint))
-        together = 1 - pd.Series(1 - hints).groupby(group).transform("prod").to_numpy()
+        together = -np.expm1(np.bincount(group, np.log1p(-hints.clip(max=1 - 1e-9))))[group]
         chances = np.where(hints > 0, together, chances)
         bars = np.where(is_event, 0, np.where(is_pending, 0.5, config.follow_up))
         likely = allowed & (chances > bars.clip(min=threshold))
@@ -116,7 +121,10 @@ class Links:
         choices = unlinked(scored)
         choices.links[group[best]], choices.real[group[best]] = events[best], True
         choices.scores[group[best & ~is_event]] = chances[best & ~is_event]
-        return choices
+        adoptions *= choices.real[group]
+        adopted = (adoptions > 0) & (ranks_within(story, adoptions) == 0)
+        keys = self.about.key.to_numpy()[adopted]
+        return replace(choices, adopted=Adopted(keys, group[adopted]) if len(keys) else None)
 
     def answers(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Whether each pair is one event by the groups' commonest `labels`, and how far those can tell."""

@@ -9,7 +9,7 @@ from torch import nn
 
 from hmg.arrays.matrices import distinct_pairs, unit_rows
 from hmg.backend import DGLGraph
-from hmg.blocks import hours_of
+from hmg.blocks import span_of
 from hmg.models.detectors.contract import ScoredGroups
 from hmg.models.detectors.default.block_terms import BlockTerms
 from hmg.models.detectors.default.chatter import event_features, event_scores
@@ -118,7 +118,7 @@ class Stages:
             witnessed,
             support.leader * ~witnessed,
             commonest(members, broad, len(groups)),
-            *hours_of(posts).agg(["min", "max"]),
+            *span_of(posts),
         )
         return Grouping(members, scored, features)
 

@@ -17,9 +17,10 @@ from hmg.models.members import NONE, commonest
 ORIGIN_DECAY = 0.5
 WEIGHT_STEPS = 64  # Such weights keep float32 counts exact, which the spread of times depends on.
 # What is known of a remembered group. `age` counts blocks, and `idle` the hours since its block ended.
-_ROW = np.dtype(
-    [("event", "i8"), ("label", "i8"), ("score", "f8"), ("account", "u8"), ("age", "i8"), ("idle", "f8")]
-)
+_ROW = np.dtype([
+    *(("event", "i8"), ("label", "i8"), ("score", "f8"), ("account", "u8"), ("key", "u8")),
+    *(("age", "i8"), ("idle", "f8")),
+])  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,8 @@ class Stories:
     groups: Groups  # Each is the sum of its groups in all blocks, in which the older ones count less.
     latest: Groups  # The sum of the stems and times in its last block.
     origin: Groups  # The sum of its words, in which the later blocks count less.
-    # A row for each: `event` (NONE if pending), `label`, `blocks`, `span` in hours, `score` and `account`.
+    # A row for each: `event` (NONE if pending), `label`, `blocks`, `span` in hours, and for a pending
+    # one its `score`, `account` and `key`.
     table: pd.DataFrame
 
 
@@ -37,6 +39,7 @@ def stories_of(past: Sequence[Memory], start_hours: float, config: StoriesConfig
     if not parts:
         return None
     rows = np.concatenate([own for _, own in parts])
+    _adopt(rows, past)
     story = pd.factorize(np.where(rows["event"] != NONE, rows["event"], -1 - np.arange(len(rows))))[0]
     last, first = (rows[best_within(story, ages)] for ages in (rows["age"].max() - rows["age"], rows["age"]))
     span = first["idle"] - last["idle"]
@@ -58,7 +61,7 @@ def stories_of(past: Sequence[Memory], start_hours: float, config: StoriesConfig
 
     behind = np.fmin(rows["age"] - last["age"][story], (rows["idle"] - last["idle"][story]) / 24)
     turn = pd.Series(rows["age"]).groupby(story).rank(method="dense", ascending=False).to_numpy()
-    table = {name: last[name] for name in ("event", "score", "account")} | {
+    table = {name: last[name] for name in ("event", "score", "account", "key")} | {
         "label": commonest(story, rows["label"], len(last)),
         "blocks": turn[best_within(story, turn)],
         "span": span[alive],
@@ -69,6 +72,19 @@ def stories_of(past: Sequence[Memory], start_hours: float, config: StoriesConfig
         summed(groups.only("word"), ORIGIN_DECAY ** (turn - 1)),
         pd.DataFrame(table),
     )
+
+
+def _adopt(rows: np.ndarray, past: Sequence[Memory]) -> None:
+    """Give pending groups the numbers of the events that later blocks took them to belong to."""
+    for age, memory in zip(range(len(past), 0, -1), past):
+        if (adopted := memory.adopted) and age < rows["age"][rows["event"] == NONE].max(initial=0):
+            same = rows["key"][:, None] == adopted.keys
+            same &= (
+                np.isin(adopted.events, memory.events)
+                & ((rows["event"] == NONE) & (rows["age"] > age))[:, None]
+            )
+            row, at = np.nonzero(same)
+            rows["event"][row] = adopted.events[at]
 
 
 def _parts(
@@ -86,8 +102,8 @@ def _parts(
     for age, memory in zip(range(len(past), 0, -1), past):
         idle = start_hours - memory.end_hours
         if memory.groups and (age <= REMEMBERED_BLOCKS or idle <= EXPIRY_HOURS):
-            add(memory.groups, memory.events, memory.labels, np.nan, 0, age, idle)
+            add(memory.groups, memory.events, memory.labels, np.nan, 0, 0, age, idle)
         if (pending := memory.pending) and np.fmax(age, idle / 24) <= config.pending_blocks:
             labels = UNKNOWN if memory.pending_labels is None else memory.pending_labels
-            add(pending.groups, NONE, labels, pending.scores, pending.accounts, age, idle)
+            add(pending.groups, NONE, labels, pending.scores, pending.accounts, pending.keys, age, idle)
     return parts

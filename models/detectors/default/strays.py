@@ -1,4 +1,4 @@
-"""Give each sure event the posts that the tree left astray.
+"""Give each event the posts that the tree left astray.
 
 A join is final, so a post that met a stranger first can no longer reach its event through the tree.
 """
@@ -19,13 +19,14 @@ def gather_strays(
     """`members` and `scored` after the moves. What an event takes in does not change its score."""
     is_small = scored.groups.sizes <= config.posts
     strays = np.flatnonzero(is_small)
-    hosts = np.flatnonzero(~is_small & scored.witnessed & (scored.scores > config.score))
+    hosts = np.flatnonzero(~is_small & scored.are_events & (scored.purities > config.purity))
     if not len(strays) or not len(hosts):
         return members, scored
     sums = singles.only("terms").merge(members).sums["terms"]
     rows, own = unit_rows(top_per_row(sums, CENTROID_TERMS)), squared_norms(sums) ** 0.5 / scored.groups.sizes
     near, targets = best_matches(rows[strays], rows[hosts], 1).tocoo(), np.arange(len(is_small))
-    moving = near.data > np.maximum(config.cosine, config.share * own[hosts[near.col]])
+    shares = np.where(scored.are_events[strays[near.row]], config.event_share, config.chatter_share)
+    moving = near.data > np.maximum(config.cosine, shares * own[hosts[near.col]])
     targets[strays[near.row[moving]]] = hosts[near.col[moving]]
     targets = np.unique(targets, return_inverse=True)[1]
     return targets[members], scored.merge(targets)

@@ -42,8 +42,10 @@ class Teacher:
             groups, pending, rest = to_remember(scored, real, config)
             events = np.where(choices.links != NONE, choices.links, self.next_event + np.arange(len(real)))
             self.next_event += len(real)
-            memory = Memory(
-                counts, groups, events[real], labels[real], scored.end_hours, None, pending, labels[rest]
+            own, adopted = (
+                (groups, events[real], labels[real]),
+                choices.adopted and choices.adopted.numbered(events),
             )
+            memory = Memory(counts, *own, scored.end_hours, None, pending, adopted, labels[rest])
             self.past = [*self.past, memory][-REMEMBERED_BLOCKS:]
         return examples

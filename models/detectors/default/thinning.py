@@ -7,27 +7,31 @@ import pandas as pd
 
 from hmg.labels import CHATTER
 from hmg.models.detectors.contract import LabelledStream
-from hmg.models.detectors.default.augmentation import log_uniform
+from hmg.models.detectors.default.augmentation import log_uniform, with_noise
 
 MIN_BLOCKS, MAX_BLOCKS = 3, 10
 DRAWS = 3  # From each stream. Together they weigh as much as its own whole blocks.
 STORIES = (4, 40)
 STORY_POSTS = (0.7, 6.0)  # A story's mean in a block, over those that it is in.
 CHATTER_POSTS = (5, 100)  # In a block.
+NOISE_POSTS, NOISE_VOCABULARY = (20, 100), (200, 2000)  # For the first draw, whose chatter is random words.
 
 
 def thin_streams(streams: Sequence[LabelledStream], rng: np.random.Generator) -> Iterator[LabelledStream]:
     chatter = [posts[labels == CHATTER] for stream in streams for posts, labels in stream.blocks]
     chatter = [posts for posts in chatter if len(posts)]
     for stream in streams:
-        for _ in range(DRAWS * (len(stream.blocks) >= MIN_BLOCKS)):
+        for draw in range(DRAWS * (len(stream.blocks) >= MIN_BLOCKS)):
             first = int(rng.integers(max(len(stream.blocks) - MAX_BLOCKS, 0) + 1))
-            blocks, count = (
-                _thinned(stream.blocks[first : first + MAX_BLOCKS], rng),
-                log_uniform(CHATTER_POSTS, rng),
-            )
-            if chatter:
-                blocks = [_with_chatter(*block, chatter, round(count), rng) for block in blocks]
+            blocks = _thinned(stream.blocks[first : first + MAX_BLOCKS], rng)
+            if draw == 0:
+                count, vocabulary = (
+                    round(log_uniform(each, rng)) for each in (NOISE_POSTS, NOISE_VOCABULARY)
+                )
+                blocks = [with_noise(*block, count, vocabulary, rng) for block in blocks]
+            elif chatter:
+                count = round(log_uniform(CHATTER_POSTS, rng))
+                blocks = [_with_chatter(*block, chatter, count, rng) for block in blocks]
             yield LabelledStream([], blocks, stream.weight / DRAWS)
 
 
