@@ -148,12 +148,12 @@ def build_tree(
         fresh = _by_size(groups, *distinct_pairs(left[stale], right[stale]))
         large, small = np.append(left[~stale], fresh[0]), np.append(right[~stale], fresh[1])
         scores = np.append(scores[~stale], score(Pairs(groups, *fresh)).astype(np.float32).clip(min=0))
-        ends = np.append(large, small)
-        ranks = ranks_within(ends, np.tile(scores, 2))
-        leading = np.zeros(len(groups), np.float32)
-        leading[ends[ranks == 0]] = np.tile(scores, 2)[ranks == 0]
-        ranks = ranks.reshape(2, -1)
-        chosen = np.flatnonzero((ranks[1] == 0) & (scores > floor) & (scores >= NEAR_BEST * leading[large]))
+        ranks = ranks_within(np.append(large, small), np.tile(scores, 2)).reshape(2, -1)
+        is_best, keep, leading = ranks == 0, ranks.min(axis=0) < KEPT_PAIRS, np.zeros(len(groups), np.float32)
+        del ranks, fresh, left, right  # In the first round of a million posts, they take half a gigabyte.
+        for ends, best in zip((large, small), is_best):
+            leading[ends[best]] = scores[best]
+        chosen = np.flatnonzero(is_best[1] & (scores > floor) & (scores >= NEAR_BEST * leading[large]))
         chosen = chosen[~np.isin(large[chosen], small[chosen])]
         if not len(chosen):
             break
@@ -167,9 +167,8 @@ def build_tree(
         target = np.arange(len(groups))
         target[moving] = staying
         stays = target == np.arange(len(groups))
-        renumber, changed = (stays.cumsum() - 1)[target], np.isin(target, grown)
+        renumber, changed = (stays.cumsum(dtype=np.int32) - 1)[target], np.isin(target, grown)
         groups, nodes, searched = groups.merge(renumber), nodes[stays], searched[stays]
-        keep = ranks.min(axis=0) < KEPT_PAIRS
         left, right = renumber[large[keep]], renumber[small[keep]]
         scores = np.where(changed[large] | changed[small], np.float32(np.nan), scores)[keep]
         due = np.flatnonzero(groups.sizes >= SEARCH_GROWTH * searched)

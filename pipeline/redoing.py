@@ -134,4 +134,5 @@ def _renumbered(memory: Memory, events: pd.Series, developments: pd.Series) -> M
     if inner := memory.developments:
         numbers = renumbered(inner.numbers, developments)
         inner = Developments(inner.groups, numbers, event_of(numbers))
-    return replace(memory, events=renumbered(memory.events, events), developments=inner)
+    adopted = memory.adopted and replace(memory.adopted, events=renumbered(memory.adopted.events, events))
+    return replace(memory, events=renumbered(memory.events, events), developments=inner, adopted=adopted)

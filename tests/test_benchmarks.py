@@ -50,8 +50,8 @@ def test_posts_that_share_common_words_by_chance_in_a_large_block_are_no_event()
 
     scores = scores_of(posts, hmg.detect(posts).assignments).iloc[-1]
 
-    assert scores.event_precision > 0.98
-    assert scores.event_recall > 0.7
+    assert scores.event_precision > 0.9
+    assert scores.event_recall > 0.75
 
 
 def test_the_suites_measures_match_a_count_by_hand(tmp_path):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from conftest import QUICK, assert_same_run, events_in, files_with, read_run
+from conftest import QUICK, assert_same_run, assert_sound, events_in, files_with, read_run
 from planting import match, planted
 
 import hmg
@@ -147,7 +147,8 @@ def test_a_killed_forget_or_redo_is_all_or_nothing(stop_at, news_run):
     assert files_with(news_run, "Marrowby") == set()
 
     assert attempt("redo", news_run, granularity=0.95, stop_at=stop_at) == -signal.SIGKILL
-    assert events_in(news_run).equals(before.drop(gone)) != done
+    assert done or events_in(news_run).equals(before.drop(gone))
+    assert_sound(news_run)
     assert hmg.Run(news_run).manifest.granularity == (0.95 if done else 0.5)
 
 

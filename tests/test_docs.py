@@ -13,6 +13,7 @@ from xml.sax.saxutils import escape
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from click.testing import CliRunner
 
 import hmg
@@ -111,7 +112,12 @@ def test_the_commands_run(lines, folder, monkeypatch):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page, "python")])
-def test_the_python_examples_run(page, folder, capsys):
+def test_the_python_examples_run(page, folder, capsys, monkeypatch):
+    if not hasattr(
+        torch.jit, "script"
+    ):  # PyTorch Geometric calls it on import. `make test-oldest` has the real one.
+        monkeypatch.setattr(torch.jit, "script", lambda code: code, raising=False)
+
     exec("\n".join(examples(page, "python")), {})
 
     assert capsys.readouterr().out

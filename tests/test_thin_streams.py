@@ -1,9 +1,14 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from conftest import assert_same_run, events_by_id, story
 
 import hmg
+from hmg.models.detectors.default.config import StoriesConfig
+from hmg.models.detectors.default.stories import stories_of
+from hmg.pipeline.storage.memories import Memories
+from hmg.terms import hash_strings
 
 STRIKE = "Skerrow ferry strike crews wages harbour pickets"
 TRIAL = "Ostrevan trial banker fraud jury verdict"
@@ -90,3 +95,19 @@ def test_a_thin_stream_fed_day_by_day_gives_the_same_run(tmp_path):
         hmg.detect(day, tmp_path / "daily")
 
     assert_same_run(tmp_path / "once", tmp_path / "daily")
+
+
+def test_an_event_is_known_by_the_earlier_posts_that_it_began_with(tmp_path):
+    posts = pd.concat([unrelated(3), told(STRIKE, [1, 1, 1], "strike")])
+    run = hmg.detect(posts, tmp_path / "run").run
+    past = [Memories(run.store).of(entry) for entry in run.manifest.blocks]
+
+    stories = stories_of(past, past[-1].end_hours, StoriesConfig())
+
+    assert run.assignments().set_index("id").event.isna()["strike0d-0"]
+    (own,) = np.flatnonzero(stories.table.event == 1)
+    assert stories.table.blocks[own] == 3
+    assert (
+        hash_strings(pa.array(["strike0d0x"]))[0]
+        in stories.groups.hashes["word"][stories.groups.sums["word"][[own]].indices]
+    )

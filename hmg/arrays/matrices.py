@@ -96,12 +96,11 @@ def ranks_within(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Rank non-negative `values`, largest first, among those with the same key. Ties keep their order."""
     # Non-negative floats sort as their bits do. Two plain sorts of integers that carry a position in their
     # low half are several times faster than one stable argsort.
-    bits, places = np.abs(values).astype(np.float32).view(np.int32), np.arange(len(keys))
-    by_value = _sorted_places(-bits, places)
-    order = by_value[_sorted_places(keys[by_value], places)]
-    counts = np.bincount(keys)
-    ranks = np.empty(len(keys), np.int64)
-    ranks[order] = places - np.repeat(counts.cumsum() - counts, counts)
+    places = np.arange(len(keys), dtype=np.int32)
+    order = _sorted_places(-np.abs(values).astype(np.float32).view(np.int32), places)
+    order = order[_sorted_places(keys[order], places)]
+    counts, ranks = np.bincount(keys), np.empty(len(keys), np.int64)
+    ranks[order] = places - np.repeat((counts.cumsum() - counts).astype(np.int32), counts)
     return ranks
 
 
@@ -110,8 +109,7 @@ def _sorted_places(keys: np.ndarray, places: np.ndarray) -> np.ndarray:
     packed <<= 32
     packed += places
     packed.sort()
-    packed &= 0xFFFFFFFF
-    return packed
+    return packed.astype(np.int32)  # The low half.
 
 
 def is_among_best(keys: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
@@ -164,13 +162,18 @@ def membership(labels: np.ndarray) -> sparse.csr_array:
     """The (labels, rows) matrix that sums the rows of each label. Rows labelled -1 are left out."""
     rows = np.flatnonzero(labels >= 0)
     starts = np.append(0, np.bincount(labels[rows]).cumsum()).astype(np.int32)
-    arrays = np.ones(len(rows), np.float32), _sorted_places(labels[rows], rows).astype(np.int32), starts
+    arrays = np.ones(len(rows), np.float32), _sorted_places(labels[rows], rows), starts
     return sparse.csr_array(arrays, (len(starts) - 1, len(labels)))
 
 
 def distinct_pairs(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each unordered pair of different rows once, in sorted order, with the lower row first."""
-    keys = (np.minimum(left, right).astype(np.int64) << 32) + np.maximum(left, right)
-    keys = np.sort(keys[left != right])
-    keys = keys[np.diff(keys, prepend=-1) > 0]
-    return keys >> 32, keys & 0xFFFFFFFF
+    keys = np.minimum(left, right).astype(np.int64, copy=False)
+    keys <<= 32
+    keys += np.maximum(left, right)
+    keys.sort()
+    is_first = np.ones(len(keys), bool)
+    is_first[1:] = keys[1:] != keys[:-1]
+    keys = keys[is_first]
+    lower, higher = (keys >> 32).astype(np.int32), keys.astype(np.int32)
+    return lower[lower != higher], higher[lower != higher]

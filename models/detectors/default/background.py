@@ -66,7 +66,7 @@ def context_terms(posts: pd.DataFrame, terms: Mapping[str, Terms]) -> dict[str, 
         "language": pd.factorize(posts.get("language", posts.lang)),
         "author": (np.where(np.append(is_watched, False)[authors], authors, -1), names),
     }
-    found = {}
+    found: dict[str, ContextTerms] = {}
     for context, (codes, names) in contexts.items():
         own = hash_strings(pa.array(names.array, pa.string()))[codes[codes >= 0]] * _MIX
         found |= {

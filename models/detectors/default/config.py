@@ -81,10 +81,10 @@ class SemanticConfig:
     block_share: float = 0.05
     one_language: float = 0.9  # Where this share of a block is in one language, only its events are encoded.
     # Two groups' likeness is that of their meanings, plus a part of their stems', less if in one language.
-    stem_weight: float = 0.3
-    same_language: float = 0.3
+    stem_weight: float = 0.6
+    same_language: float = 0.15
     join: float = 0.6  # The likeness that two groups of a block need.
-    link: float = 0.65  # That which a group needs with a story.
+    link: float = 0.75  # That which a group needs with a story.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -39,7 +39,8 @@ def news_feeds(streams: Sequence[LabelledStream], rng: np.random.Generator) -> I
         kinds = rng.permutation(np.setdiff1d(_unrelated(*brief), kinds))
         few = pd.Series(1 + rng.choice(len(BRIEF_POSTS), len(kinds), p=BRIEF_POSTS), kinds)
         few = few[few.cumsum() <= DAYS * log_uniform(DAY_POSTS, rng)]
-        parts = _staged(lasting, lengths, LASTING_DAYS, rng), _staged(brief, few, BRIEF_DAYS, rng)
+        span = min(DAYS, max(len(lengths), len(few)))  # Few stories would leave most days empty.
+        parts = _staged(lasting, lengths, span, LASTING_DAYS, rng), _staged(brief, few, span, BRIEF_DAYS, rng)
         posts = pd.concat(parts)[parts[0].columns].sort_values("created_at", kind="stable")
         posts = from_channels(posts.reset_index(drop=True), CHANNELS, rng)
         days = posts.groupby(posts.created_at.dt.floor("D"))
@@ -62,20 +63,20 @@ def _unrelated(posts: pd.DataFrame, labels: np.ndarray) -> np.ndarray:
 
 
 def _staged(
-    source: Labelled, lengths: pd.Series, delays: tuple[float, float], rng: np.random.Generator
+    source: Labelled, lengths: pd.Series, span: int, delays: tuple[float, float], rng: np.random.Generator
 ) -> pd.DataFrame:
-    """Up to `lengths` posts of each story, at new times, with their label as `story`."""
+    """Up to `lengths` posts of each story, at new times within `span` days, with their label as `story`."""
     order = rng.permutation(len(source[1]))
     labels = pd.Series(source[1][order])
     rows = order[labels.groupby(labels).cumcount() < labels.map(lengths)]
     story, count = lengths.index.get_indexer(source[1][rows]), len(lengths)
-    starts, paces = rng.uniform(-1, DAYS, count), log_uniform(delays, rng, count)
+    starts, paces = rng.uniform(-1, span, count), log_uniform(delays, rng, count)
     days = np.floor(starts[story] + rng.exponential(paces[story])).astype(int)
-    hours = rng.uniform(0, 24, (count, DAYS))[story, days % DAYS] + rng.exponential(BURST_HOURS, len(rows))
+    hours = rng.uniform(0, 24, (count, span))[story, days % span] + rng.exponential(BURST_HOURS, len(rows))
     times = START + pd.to_timedelta((3600 * (24 * days + hours % 24)).astype(int), "s")
     posts = (
         source[0]
         .iloc[rows]
         .assign(created_at=times.astype(source[0].created_at.dtype), story=source[1][rows])
     )
-    return posts[(days >= 0) & (days < DAYS)]
+    return posts[(days >= 0) & (days < span)]

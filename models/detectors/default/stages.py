@@ -72,12 +72,13 @@ class Stages:
         return graph.ndata["feat"][:, :-2].numpy()
 
     def tree(self, use: WordUse) -> BlockTree:
-        views, graph = self.graph(use)
+        (views, graph), block = self.graph(use), use.block
+        del use  # With a million posts, each of these steps frees from a half to two gigabytes.
         embeddings = self.embed(graph)
         # Half of the edges, and in arrays that do not keep the graph alive.
         edges = distinct_pairs(*(ends.numpy() for ends in graph.edges(etype=COMBINED)))
-        del graph  # That of a million posts takes two gigabytes.
-        singles = single_posts(use.block, views, unit_rows(embeddings))
+        del graph
+        singles = single_posts(block, views, unit_rows(embeddings))
         del views, embeddings
         tree = linkage_tree(singles, edges)
         tight = tree.cut(tree.scores - self.config.tight_cut)
