@@ -2,10 +2,13 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from conftest import events_by_id
 
 import hmg
+from hmg.models.detectors.default.block_terms import block_terms
+from hmg.terms import hash_strings
 
 START = pd.Timestamp("2024-05-06", tz="UTC")
 LATIN, KANJI = "bcdfghklmnprstvz", [chr(code) for code in range(0x4E00, 0x5A00)]
@@ -116,3 +119,18 @@ def test_a_channel_that_often_mentions_itself_does_not_join_its_posts():
 
     found = hmg.detect(pd.concat([posts, alone.assign(created_at=posts.created_at.max())])).assignments
     assert found[found.id.isin(alone.id)].event.isna().all() and found.event.nunique() == 5
+
+
+@pytest.mark.parametrize(("hours", "kept"), [(24, False), (2, True)], ids=["all day", "in a burst"])
+def test_a_tag_on_thousands_of_posts_is_background_unless_they_come_at_one_time(hours, kept, monkeypatch):
+    monkeypatch.setattr("hmg.models.detectors.default.block_terms.HUB_POSTS", 500)
+    rng, tagged = np.random.default_rng(9), np.arange(3000) < 600
+    seconds = rng.integers(np.where(tagged, hours, 24) * 3600)
+    texts = [" ".join(invent(rng, 4)) + " #breaking" * int(each) for each in tagged]
+    (block,) = hmg.build_graphs(
+        pd.DataFrame({"text": texts, "created_at": START + pd.to_timedelta(seconds, "s")})
+    )
+
+    words = block_terms(block.posts, []).terms["word"]
+
+    assert words.matrix.sum(axis=0)[words.hashes == hash_strings(pa.array(["breaking"]))] == 600 * kept

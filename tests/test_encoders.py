@@ -131,3 +131,13 @@ def test_an_encoder_with_the_wrong_output_is_told_so(graph):
 
     with pytest.raises(InputError, match="a row per post"):
         Trainer(Pooled()).fit([graph])
+
+
+def test_the_default_encoder_gives_the_same_in_strips_of_columns_as_whole(days, monkeypatch):
+    graph, encoder = hmg.build_graphs(days[0])[0].graph, NeighbourEncoder()
+    whole = encoder(graph)
+
+    monkeypatch.setattr("hmg.models.encoder.STRIP_VALUES", 1)
+
+    torch.testing.assert_close(encoder(graph), whole)
+    assert not torch.allclose(whole, graph.ndata["feat"][:, :-2], atol=0.01)

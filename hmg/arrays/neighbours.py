@@ -1,14 +1,16 @@
 """Find the most similar rows of a sparse matrix at a cost that is linear in its size."""
 
+import sys
+
 import numpy as np
 from scipy import sparse
 from sparse_dot_topn import sp_matmul_topn
 
 from hmg.arrays.matrices import is_among_best, keep_values, row_dots, row_numbers, top_per_row
-from hmg.arrays.threads import in_threads
+from hmg.arrays.threads import threads
 
 RUN_POSTS = 128
-_QUERY_ROWS = 20_000
+_THREAD_ROWS = 2000
 
 
 def all_neighbours(rows: sparse.csr_array) -> sparse.csr_array:
@@ -51,11 +53,12 @@ def best_matches(queries: sparse.csr_array, targets: sparse.csr_array, count: in
 def _top_products(left: sparse.csr_array, right: sparse.csr_array, count: int) -> sparse.csr_array:
     if not left.nnz or not right.nnz:
         return sparse.csr_array((left.shape[0], right.shape[1]), dtype=np.float32)
-    # Not on the library's own threads: on macOS, its OpenMP and torch's are two, and crash when both run.
-    queries, targets = sparse.csr_matrix(left), sparse.csr_matrix(right)
-    starts = range(0, left.shape[0], _QUERY_ROWS)
-    parts = in_threads(lambda at: sp_matmul_topn(queries[at : at + _QUERY_ROWS], targets, count), starts)
-    return sparse.csr_array(sparse.vstack(parts, format="csr") if len(parts) > 1 else parts[0])
+    # The library holds the interpreter's lock, so only its own threads help. On macOS, its OpenMP and torch's
+    # are two, and crash when both run.
+    cores = threads() if sys.platform == "linux" and left.shape[0] > _THREAD_ROWS else 1
+    return sparse.csr_array(
+        sp_matmul_topn(sparse.csr_matrix(left), sparse.csr_matrix(right), count, n_threads=cores)
+    )
 
 
 def _without_diagonal(matrix: sparse.csr_array) -> sparse.csr_array:

@@ -28,6 +28,7 @@ from hmg.terms import (
 )
 
 COPY_GAP_HOURS = 6.0
+HUB_POSTS, HUB_FOCUS, HUB_HOURS = 5000, 0.01, 8.0  # A shorter block has no rhythm to tell an event by.
 POST_TERMS = 80  # A long text keeps its most telling terms. The rest is filler that any two long texts share.
 
 
@@ -67,7 +68,7 @@ def block_terms(posts: pd.DataFrame, history: History, max_term_share: float = M
     terms, rarities = {}, {}
     for name, each in found.items():
         rare = rarity(name, each, idf[name], contexts, history)
-        keep = (rare > 0) & ~is_subject(name, each, history)
+        keep = (rare > 0) & ~is_subject(name, each, history) & ~_is_hub(each, counts[name], distinct)
         if np.diff(each.matrix.indptr).max() > POST_TERMS:
             keep &= ranks_within(row_numbers(each.matrix), (1 + np.log(each.matrix.data)) * rare) < POST_TERMS
         terms[name], rarities[name] = Terms(keep_values(each.matrix, keep), each.hashes), rare[keep]
@@ -80,6 +81,21 @@ def block_terms(posts: pd.DataFrame, history: History, max_term_share: float = M
     novelty = np.log((here.counts + 1) / (expected + 1))
     pa.default_memory_pool().release_unused()  # What text needed is no use to the numeric steps that follow.
     return BlockTerms(original, distinct, terms, rarities, idf, counts, spellings, earlier, novelty)
+
+
+def _is_hub(terms: Terms, counts: TermCounts, posts: pd.DataFrame) -> np.ndarray:
+    """For each stored value of `terms`: whether it is on thousands of posts that come at no particular time.
+
+    In a block that large, such a tag as #breaking is all that many posts have in common.
+    """
+    is_hub = counts.counts >= HUB_POSTS
+    if is_hub.any():
+        hours = hours_of(posts)
+        focus = time_focus(terms.matrix[:, np.flatnonzero(is_hub)].sign().T.tocsr(), hours.to_numpy())
+        is_hub[is_hub] = (np.abs(focus) < HUB_FOCUS) & (
+            hours.quantile(0.95) - hours.quantile(0.05) >= HUB_HOURS
+        )
+    return is_hub[terms.matrix.indices]
 
 
 def _count(distinct: pd.DataFrame) -> tuple[dict[str, Terms], dict[str, ContextTerms], dict[str, TermCounts]]:

@@ -29,7 +29,7 @@ ENCODER_GRAPHS, LATER_ENCODER_GRAPHS = 48, 3
 WEIGHT_BLOCKS, LATER_WEIGHT_BLOCKS = 300, 16
 THIN_WEIGHT = 0.6  # Of the thin streams, and of the news feeds, against the corpora that they are made of.
 SINGLE_WEIGHT = 0.05
-CHATTER_COST = 2  # Of listing a group of chatter, against that of missing an event.
+CHATTER_COST, NOISE_COST = 2, 12  # Of listing a group of either, against that of missing an event.
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,16 +129,16 @@ def learn_cut(
 
 def _wary(samples: Sequence[Sample], parts: Sequence[Examples]) -> list[Examples]:
     """Few corpora have chatter, so samples with real chatter get half of the weight, and it counts more."""
-    noisy = np.array(
-        [CHATTER in each.augmented.labels and not each.augmented.has_noise for each in samples], int
-    )
+    made_up = np.array([sample.augmented.has_noise for sample in samples])
+    noisy = (np.array([CHATTER in sample.augmented.labels for sample in samples]) & ~made_up).astype(int)
     totals = np.bincount(noisy, [part.weights.sum() for part in parts], 2)
-    factors = (totals.sum() / 2 / totals.clip(min=1e-9))[noisy]
+    factors, costs = (
+        (totals.sum() / 2 / totals.clip(min=1e-9))[noisy],
+        np.where(made_up, NOISE_COST, CHATTER_COST),
+    )
     return [
-        replace(
-            part, weights=(part.weights * factor * np.where(part.matches, 1, CHATTER_COST)).astype(np.float32)
-        )
-        for part, factor in zip(parts, factors)
+        replace(part, weights=(part.weights * factor * np.where(part.matches, 1, cost)).astype(np.float32))
+        for part, factor, cost in zip(parts, factors, costs)
     ]
 
 
