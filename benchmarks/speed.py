@@ -4,8 +4,9 @@ DATA holds the corpora that docs/accuracy.md describes. Costs are kept in WORK, 
 resumes. Use an idle machine, and empty WORK after a change to the code.
 """
 
+import argparse
 import multiprocessing
-import sys
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -27,6 +28,12 @@ FEATURES = {
     "evaluate": ("evaluate {size}-run --labels {size}.csv", "hmg.evaluate('{size}-py-run', posts)"),
     "events": ("events {size}-run", "hmg.list_events('{size}-py-run')"),
     "report": ("report {size}-run", "hmg.report('{size}-py-run')"),
+    "developments": ("events {size}-run e1", "hmg.list_developments('{size}-py-run', 'e1')"),
+    "annotate": (
+        "detect {size}.csv -o {size}-run --annotate {size}-annotated.csv",
+        "hmg.detect(posts, '{size}-py-run', annotate='{size}-py-annotated.csv')",
+    ),
+    "redo": ("redo {size}-run", "hmg.redo('{size}-py-run')"),
 }
 BLOCKS = {
     "100,000 distinct posts": "ordinary",
@@ -34,6 +41,7 @@ BLOCKS = {
     "100,000 copies of one post": "copies",
     "100,000 posts with one hashtag": "hashtag",
 }
+COLLECTIONS = ("event2012", "rumours", "health_news", "sample_stream", "telegram")
 READER = "from pathlib import Path; from hmg.pipeline.reading import read_posts\n"
 
 
@@ -110,7 +118,7 @@ for day in (days[0][:500], max(days, key=len)):  # Large blocks compile code of 
     BERTopic(embedding_model=encoder).fit(day)
 """
     costs = {
-        "`hmg detect`, whole process": watch.command("English", "detect", file, "-o", "English-run"),
+        "`hmg detect`, whole process": watch.command("event2012", "detect", file, "-o", "event2012-run"),
         "`hmg.detect`, after imports": watch.python("English, Python", f"hmg.detect({str(file)!r})"),
         "TF-IDF with linkage, after imports": watch.python(
             "linkage", "[linkage(day, [0.02], 'en') for day in days]", setup
@@ -129,6 +137,29 @@ for day in (days[0][:500], max(days, key=len)):  # Large blocks compile code of 
         for name, cost in costs.items()
     }
     return pd.DataFrame(rows).T.rename_axis(f"{posts:,} English tweets")
+
+
+def collections(watch: Stopwatch, places: Places) -> pd.DataFrame:
+    rows = {}
+    for name in COLLECTIONS:
+        cost = watch.command(name, "detect", places.data / f"{name}.parquet", "-o", f"{name}-run")
+        found = pd.read_parquet(watch.folder / f"{name}-run/assignments.parquet", columns=["block"])
+        rows[name] = {
+            "posts": f"{len(found):,}",
+            "blocks": str(found.block.nunique()),
+            "cost": str(cost),
+            "against the first": f"{cost.seconds / watch.costs[COLLECTIONS[0]]['seconds']:.2f}x",
+        }
+    return pd.DataFrame(rows).T.rename_axis("collection")
+
+
+def changes(watch: Stopwatch) -> pd.DataFrame:
+    blocks(watch)
+    commands = ["events RUN", "edit RUN rename e1 Renamed", "edit RUN merge e2 e3", "forget RUN --id 500000"]
+    costs = {
+        f"`hmg {line}`": watch.command(line, *line.replace("RUN", "million-run").split()) for line in commands
+    }
+    return pd.DataFrame({"cost": costs}).rename_axis("on the run of a million posts")
 
 
 def blocks(watch: Stopwatch) -> dict[str, Cost]:
@@ -215,21 +246,33 @@ detection.workers_at = lambda _: contextlib.nullcontext(Workers(submit))
     ).rename_axis("where")
 
 
-def main(places: Places) -> None:
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--spacy-model", default=Places.spacy_model, help="The name or folder of that model.")
+    parser.add_argument("--only", default="", help="A regular expression for the tables to measure.")
+    args = parser.parse_args()
+    places = Places(args.data.resolve(), args.work.resolve(), args.spacy_model)
     places.work.mkdir(parents=True, exist_ok=True)
     if not (places.work / "inputs written").exists():
         with multiprocessing.get_context("spawn").Pool(1) as pool:  # A child's peak memory starts from ours.
             pool.apply(write_inputs, [places])
     watch, one = Stopwatch(places.work), Stopwatch(places.work, threads=1)
-    blocks(watch)  # Timed first. `scaling` finds these costs kept, and only scores the runs.
-    tables = {"rivals": rivals(watch, places), "latencies": latencies(one, places)}
-    tables |= {"features": features(one), "reading": reading(one), "stages": stages(one)}
-    put_tables(tables | {"scaling": scaling(watch)})
+    tables = {
+        "collections": lambda: collections(watch, places),
+        "rivals": lambda: rivals(watch, places),
+        "changes": lambda: changes(watch),
+        "latencies": lambda: latencies(one, places),
+        "features": lambda: features(one),
+        "reading": lambda: reading(one),
+        "stages": lambda: stages(one),
+        "scaling": lambda: scaling(watch),  # Last, since scoring makes this process large.
+    }
+    for name, measured in tables.items():
+        if re.search(args.only, name):
+            put_tables({name: measured()})
 
 
 if __name__ == "__main__":
-    if len(sys.argv) not in (3, 4):
-        sys.exit(
-            f"{__doc__}\nA third argument gives the folder of {Places.spacy_model}, if it is not installed."
-        )
-    main(Places(*(Path(path).resolve() for path in sys.argv[1:3]), *sys.argv[3:]))
+    main()

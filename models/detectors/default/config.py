@@ -77,7 +77,7 @@ class SemanticConfig:
     """How languages are joined. No corpus that allows training has several, so these are not learned."""
 
     group_posts: int = 3  # The most that are encoded of one group.
-    block_posts: int = 400  # And of one block, with `block_share` of its posts on top.
+    block_posts: int = 150  # And of one block, with `block_share` of its posts on top.
     block_share: float = 0.05
     one_language: float = 0.9  # Where this share of a block is in one language, only its events are encoded.
     # Two groups' likeness is that of their meanings, plus a part of their stems', less if in one language.
