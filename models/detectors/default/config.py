@@ -124,6 +124,10 @@ class DetectorConfig:
     link_features: tuple[str, ...] = LINK_FEATURES
     event_features: tuple[str, ...] = EVENT_FEATURES
     use_encoder: bool = True  # Without it, the posts' own text features stand in for its output.
+    # The odds that a join needs from twice `large_join_posts` on. Training shows few joins that large, and a
+    # wrong one costs less, since the event's developments tell the sides apart again.
+    large_join_odds: float = 0.3
+    large_join_posts: int = 1000
     tight_cut: float = 0.25  # A post that has joined hardly any other at this height of the tree is loose.
     variants: int = 6  # Altered samples of each labelled block.
 

@@ -27,7 +27,9 @@ from hmg.models.svm import Examples
 LATER_RATE = 0.05
 ENCODER_GRAPHS, LATER_ENCODER_GRAPHS = 48, 3
 WEIGHT_BLOCKS, LATER_WEIGHT_BLOCKS = 300, 16
-THIN_WEIGHT = 0.6  # Of the thin streams, and of the news feeds, against the corpora that they are made of.
+# Of the thin streams, and of the news feeds, against the corpora that they are made of. A model of one corpus
+# is mostly for more of the same.
+THIN_WEIGHT, OWN_THIN_WEIGHT = 0.6, 0.15
 SINGLE_WEIGHT = 0.05
 CHATTER_COST, NOISE_COST = 2, 12  # Of listing a group of either, against that of missing an event.
 
@@ -45,7 +47,8 @@ def learn(stages: Stages, streams: Sequence[LabelledStream], seed: int) -> None:
         return
     learn_views(stages, streams, samples, rng)
     invented = chain(thin_streams(streams, rng), news_feeds(streams, rng))
-    thin = [replace(stream, weight=THIN_WEIGHT * stream.weight) for stream in invented]
+    weight = THIN_WEIGHT if len(streams) > 1 else OWN_THIN_WEIGHT
+    thin = [replace(stream, weight=weight * stream.weight) for stream in invented]
     for sample in _samples(thin, replace(stages.config, variants=0), rng):
         samples.append(replace(sample, stream=len(streams) + sample.stream))
     streams, trees = [*streams, *thin], [stages.tree(sample.use) for sample in samples]

@@ -79,14 +79,12 @@ class Links:
         word = np.sqrt(np.nan_to_num(pairs.centroid_cosine("word")))
         ranks, claims = ranks_within(self.group, word), word * pairs.groups.sizes[pairs.small]
         first, second = (np.bincount(self.group, word * (ranks == rank))[self.group] for rank in (0, 1))
+        strongest = np.bincount(self.story, claims * (ranks_within(self.story, claims) == 0)).clip(min=1e-6)
         columns = [
             *(np.sqrt(last.centroid_cosine("stem")), np.sqrt(self.origin_cosine), np.log1p(last.gap_hours)),
             *(np.log(about.blocks), np.log1p(about.span)),
             *(self.scored.scores[self.group], about.score, word - np.where(ranks == 0, second, first)),
-            claims
-            / np.bincount(self.story, claims * (ranks_within(self.story, claims) == 0)).clip(min=1e-6)[
-                self.story
-            ],
+            claims / strongest[self.story],
             np.full(len(word), crowd(self.scored.groups)),
             np.sqrt(pairs.mean_cosine("word")),
             *shared_words(pairs, self.counts),
@@ -107,7 +105,7 @@ class Links:
         allowed &= ~(is_pending & is_event)
         # One pending group is seldom enough, since chatter repeats itself too. Several add up.
         hints = chances * (allowed & is_pending & (chances > config.hint))
-        together = -np.expm1(np.bincount(group, np.log1p(-hints.clip(max=1 - 1e-9))))[group]
+        together = -np.expm1(np.bincount(group, np.log1p(-hints.clip(max=0.999999))))[group]
         chances = np.where(hints > 0, together, chances)
         bars = np.where(is_event, 0, np.where(is_pending, 0.5, config.follow_up))
         likely = allowed & (chances > bars.clip(min=threshold))

@@ -103,8 +103,10 @@ class Stages:
     def group(self, posts: pd.DataFrame, block: BlockTerms, found: BlockTree, granularity: float) -> Grouping:
         """Cut the tree, and score the groups."""
         tree, chances, rules = found.tree, self.chances(found), self.config.rules
+        largeness = np.log2(tree.sizes[tree.joined] / self.config.large_join_posts).clip(0, 1)
+        easing = largeness * np.log(self.config.large_join_odds)
         members, broad = (
-            tree.cut((chances - expit(GRANULARITY_POWER * logit(each))) * join_weights(tree))
+            tree.cut((chances - expit(GRANULARITY_POWER * logit(each) + easing)) * join_weights(tree))
             for each in (granularity, granularity / 2)
         )
         groups, support = found.singles.merge(members), author_support(posts, block, members, rules)
