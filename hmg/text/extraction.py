@@ -90,14 +90,14 @@ def _with_given(found: dict[str, Lists], posts: pd.DataFrame, config: Extraction
             found[name] = gather(np.append(own_rows[keep], rows), both, len(posts))
 
     found = dict(found)
-    merge("entities", *given("platform_links", _plain_links), replaced=np.array([]))
+    merge("entities", *given("platform_links", _plain_links), np.array([]))
     rows, accounts = given("platform_mentions", _plain_terms)
     merge("mentions", rows, accounts, replaced=rows)
     if config.terms == "distributed":
         own = {name: given(column, _plain_terms) for name, column in CORPUS_TERMS.items()}
         covered = np.concatenate([rows for rows, _ in own.values()])
         for name in TERM_COLUMNS:
-            merge(name, *own.get(name, (covered[:0], pa.array([], pa.string()))), replaced=covered)
+            merge(name, *own.get(name, (covered[:0], pa.array([], pa.string()))), covered)
     return found
 
 

@@ -84,7 +84,7 @@ def _candidates(run: RunWriter, keys: PostKeys) -> list[Entry]:
         if entry.start_hours is None or entry.end_hours is None:
             return False
         first, last = np.searchsorted(hours, [entry.start_hours - CLOCK_HOURS, entry.end_hours + CLOCK_HOURS])
-        return first < last
+        return bool(first < last)
 
     return [each for each in run.manifest.blocks if each.part in parts or each.key in own or is_near(each)]
 
