@@ -127,7 +127,8 @@ def _mixed(
     weights = np.array([other.weight for other in others])
     other = others[rng.choice(len(others), p=weights / weights.sum())]
     sizes = _labelled_posts(other)
-    guests, known = _sample(*other.blocks[int(rng.choice(len(sizes), p=sizes / sizes.sum()))], rng)
+    guests, known = other.blocks[int(rng.choice(len(sizes), p=sizes / sizes.sum()))]
+    guests, known = _sample(guests, known, rng)
     if guests.created_at.isna().all():
         guests = _retimed(guests, known, rng)
     times = guests.created_at - guests.created_at.min()
