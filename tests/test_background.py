@@ -122,8 +122,7 @@ def test_a_channel_that_often_mentions_itself_does_not_join_its_posts():
 
 
 @pytest.mark.parametrize(("hours", "kept"), [(24, False), (2, True)], ids=["all day", "in a burst"])
-def test_a_tag_on_thousands_of_posts_is_background_unless_they_come_at_one_time(hours, kept, monkeypatch):
-    monkeypatch.setattr("hmg.models.detectors.default.block_terms.HUB_POSTS", 500)
+def test_a_tag_on_hundreds_of_posts_is_background_unless_they_come_at_one_time(hours, kept):
     rng, tagged = np.random.default_rng(9), np.arange(3000) < 600
     seconds = rng.integers(np.where(tagged, hours, 24) * 3600)
     texts = [" ".join(invent(rng, 4)) + " #breaking" * int(each) for each in tagged]

@@ -50,8 +50,9 @@ def test_posts_that_share_common_words_by_chance_in_a_large_block_are_no_event()
 
     scores = scores_of(posts, hmg.detect(posts).assignments).iloc[-1]
 
-    assert scores.event_precision > 0.9
-    assert scores.event_recall > 0.75
+    assert scores.event_precision > 0.95
+    assert scores.event_recall > 0.85
+    assert scores.post_precision > 0.95
 
 
 def test_the_suites_measures_match_a_count_by_hand(tmp_path):

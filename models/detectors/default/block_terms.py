@@ -28,7 +28,9 @@ from hmg.terms import (
 )
 
 COPY_GAP_HOURS = 6.0
-HUB_POSTS, HUB_FOCUS, HUB_HOURS = 5000, 0.01, 8.0  # A shorter block has no rhythm to tell an event by.
+HUB_POSTS, HUB_FOCUS = 500, 0.01
+HUB_HOURS = 8.0  # A shorter block has no rhythm to tell an event by.
+COMPANION_SHARES = (0.2, 0.95)  # A word on still more of the posts with a term is that term, or a part of it.
 POST_TERMS = 80  # A long text keeps its most telling terms. The rest is filler that any two long texts share.
 
 
@@ -68,7 +70,11 @@ def block_terms(posts: pd.DataFrame, history: History, max_term_share: float = M
     terms, rarities = {}, {}
     for name, each in found.items():
         rare = rarity(name, each, idf[name], contexts, history)
-        keep = (rare > 0) & ~is_subject(name, each, history) & ~_is_hub(each, counts[name], distinct)
+        keep = (
+            (rare > 0)
+            & ~is_subject(name, each, history)
+            & ~_is_hub(each, counts[name], found["word"], distinct)
+        )
         if np.diff(each.matrix.indptr).max() > POST_TERMS:
             keep &= ranks_within(row_numbers(each.matrix), (1 + np.log(each.matrix.data)) * rare) < POST_TERMS
         terms[name], rarities[name] = Terms(keep_values(each.matrix, keep), each.hashes), rare[keep]
@@ -83,18 +89,19 @@ def block_terms(posts: pd.DataFrame, history: History, max_term_share: float = M
     return BlockTerms(original, distinct, terms, rarities, idf, counts, spellings, earlier, novelty)
 
 
-def _is_hub(terms: Terms, counts: TermCounts, posts: pd.DataFrame) -> np.ndarray:
-    """For each stored value of `terms`: whether it is on thousands of posts that come at no particular time.
+def _is_hub(terms: Terms, counts: TermCounts, words: Terms, posts: pd.DataFrame) -> np.ndarray:
+    """For each stored value of `terms`: whether it is a tag such as #breaking, which says nothing.
 
-    In a block that large, such a tag as #breaking is all that many posts have in common.
+    That is a term on hundreds of posts that come at no particular time, and have no other word in common.
     """
     is_hub = counts.counts >= HUB_POSTS
     if is_hub.any():
-        hours = hours_of(posts)
-        focus = time_focus(terms.matrix[:, np.flatnonzero(is_hub)].sign().T.tocsr(), hours.to_numpy())
-        is_hub[is_hub] = (np.abs(focus) < HUB_FOCUS) & (
-            hours.quantile(0.95) - hours.quantile(0.05) >= HUB_HOURS
-        )
+        hours, holders = hours_of(posts), terms.matrix[:, np.flatnonzero(is_hub)].sign().T.tocsr()
+        steady = np.abs(time_focus(holders, hours.to_numpy())) < HUB_FOCUS
+        steady &= hours.quantile(0.95) - hours.quantile(0.05) >= HUB_HOURS
+        shares = scale_rows(holders @ words.matrix.sign(), 1 / counts.counts[is_hub])
+        companions = (shares.data > COMPANION_SHARES[0]) & (shares.data < COMPANION_SHARES[1])
+        is_hub[is_hub] = steady & (np.bincount(row_numbers(shares), companions, len(steady)) == 0)
     return is_hub[terms.matrix.indices]
 
 
