@@ -122,8 +122,8 @@ def test_a_channel_that_often_mentions_itself_does_not_join_its_posts():
 
 
 @pytest.mark.parametrize(("hours", "kept"), [(24, False), (2, True)], ids=["all day", "in a burst"])
-def test_a_tag_on_hundreds_of_posts_is_background_unless_they_come_at_one_time(hours, kept):
-    rng, tagged = np.random.default_rng(9), np.arange(3000) < 600
+def test_a_tag_on_very_many_posts_is_background_unless_they_come_at_one_time(hours, kept):
+    rng, tagged = np.random.default_rng(9), np.arange(4000) < 1200
     seconds = rng.integers(np.where(tagged, hours, 24) * 3600)
     texts = [" ".join(invent(rng, 4)) + " #breaking" * int(each) for each in tagged]
     (block,) = hmg.build_graphs(
@@ -132,4 +132,4 @@ def test_a_tag_on_hundreds_of_posts_is_background_unless_they_come_at_one_time(h
 
     words = block_terms(block.posts, []).terms["word"]
 
-    assert words.matrix.sum(axis=0)[words.hashes == hash_strings(pa.array(["breaking"]))] == 600 * kept
+    assert words.matrix.sum(axis=0)[words.hashes == hash_strings(pa.array(["breaking"]))] == 1200 * kept

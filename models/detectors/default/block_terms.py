@@ -28,7 +28,7 @@ from hmg.terms import (
 )
 
 COPY_GAP_HOURS = 6.0
-HUB_POSTS, HUB_FOCUS = 500, 0.01
+HUB_POSTS, HUB_FOCUS = 1000, 0.01
 HUB_HOURS = 8.0  # A shorter block has no rhythm to tell an event by.
 COMPANION_SHARES = (0.2, 0.95)  # A word on still more of the posts with a term is that term, or a part of it.
 POST_TERMS = 80  # A long text keeps its most telling terms. The rest is filler that any two long texts share.
@@ -92,7 +92,7 @@ def block_terms(posts: pd.DataFrame, history: History, max_term_share: float = M
 def _is_hub(terms: Terms, counts: TermCounts, words: Terms, posts: pd.DataFrame) -> np.ndarray:
     """For each stored value of `terms`: whether it is a tag such as #breaking, which says nothing.
 
-    That is a term on hundreds of posts that come at no particular time, and have no other word in common.
+    That is a term on very many posts that come at no particular time, and have no other word in common.
     """
     is_hub = counts.counts >= HUB_POSTS
     if is_hub.any():
