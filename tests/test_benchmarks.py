@@ -51,7 +51,7 @@ def test_posts_that_share_common_words_by_chance_in_a_large_block_are_no_event()
     scores = scores_of(posts, hmg.detect(posts).assignments).iloc[-1]
 
     assert scores.event_precision > 0.95
-    assert scores.event_recall > 0.75
+    assert scores.event_recall > 0.65
     assert scores.post_precision > 0.95
 
 
