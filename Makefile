@@ -1,6 +1,8 @@
 VENV ?= .venv
 BIN := $(VENV)/bin
 PREFIX ?= $(HOME)/.local
+# uv leaves packages to be compiled on first use, and compiling torch in every process would take ten seconds.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint install tool test-oldest model
 
@@ -19,7 +21,7 @@ install: $(VENV)/.installed
 
 # Installs the `hmg` command into PREFIX/bin. EXTRAS=encoders adds what --semantic needs.
 tool:
-	./install.sh "$(PREFIX)/share/hmg" ".$(if $(EXTRAS),[$(EXTRAS)])"
+	UV_COMPILE_BYTECODE=1 ./install.sh "$(PREFIX)/share/hmg" ".$(if $(EXTRAS),[$(EXTRAS)])"
 	mkdir -p "$(PREFIX)/bin"
 	ln -sf "$(abspath $(PREFIX))/share/hmg/bin/hmg" "$(PREFIX)/bin/hmg"
 
