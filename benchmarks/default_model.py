@@ -4,6 +4,7 @@ DATA is the folder of labelled corpora that docs/accuracy.md describes.
 """
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,9 +27,11 @@ TRAINED_ON = {
 }
 
 
-def labelled_stream(data: Path, name: str, model: Model) -> LabelledStream:
+def labelled_stream(data: Path, name: str, model: Model, unseen_days: Sequence[int] = ()) -> LabelledStream:
     """Also notes in `model` that it is trained on these posts."""
     numbers, posts = LabelNumbers(model.labels_seen), read_posts([data / f"{name}.parquet"])
+    if name.startswith("event2012"):
+        posts = posts[~posts.block.isin(unseen_days)].reset_index(drop=True)
     if name == "flickr_slice":  # The photos span years, with few events on any one day.
         posts = posts.assign(block=0)
     blocks = [extracted(block, Settings()).posts for block in split_blocks(posts, Settings())]
@@ -40,12 +43,20 @@ def labelled_stream(data: Path, name: str, model: Model) -> LabelledStream:
 
 
 def build(
-    data: Path, output: Path, *, without: str | None = None, config: dict[str, Any] | None = None
+    data: Path,
+    output: Path,
+    *,
+    without: str | None = None,
+    config: dict[str, Any] | None = None,
+    unseen_days: Sequence[int] = (),
 ) -> None:
-    """`without` leaves a corpus out, with any that holds the same posts, such as `event2012_chatter`."""
+    """`without` leaves a corpus out, with any that holds the same posts, such as `event2012_chatter`.
+
+    `unseen_days` leaves those blocks out of that corpus and of `event2012`.
+    """
     model = Model.new("default", config or {})
     names = [name for name in TRAINED_ON if not (without and name.startswith(without))]
-    model.detector.learn([labelled_stream(data, name, model) for name in names], seed=0)
+    model.detector.learn([labelled_stream(data, name, model, unseen_days) for name in names], seed=0)
     with writing(output, "model") as writer:
         writer.commit({"model": model.put(writer)})
 

@@ -13,6 +13,7 @@ from torch import Tensor
 import hmg
 from benchmarks.baselines import ENCODERS
 from benchmarks.corpora import INITIAL_BLOCKS, Places, scored_part
+from benchmarks.default_model import build
 from benchmarks.scores import MEAN, scores_of
 from benchmarks.synthetic import synthetic_posts
 from hmg.backend import DGLGraph
@@ -119,6 +120,18 @@ def source_of(places: Places, name: str, corpus: str) -> Path:
         model = places.spacy_model if option == "spacy_model" else ENCODERS[corpus]
         hmg.preprocess(places.posts(corpus).query("block <= @last_block"), folder, **{option: model})
     return folder
+
+
+def unseen_chatter(places: Places) -> Iterator[pd.DataFrame]:
+    """Every other day of the chatter corpus, by a model like the shipped one that has not seen those days."""
+    posts, found = places.posts("chatter"), []
+    for half in (0, 1):
+        days = [day for day in posts.block.unique().tolist() if day % 2 == half]
+        build(places.data, model := places.work / "models" / f"without days {days}", unseen_days=days)
+        assignments = hmg.detect(posts, model=model).assignments
+        found.append(assignments[assignments.block.isin(days)])
+    table = scores_of(posts, pd.concat(found))
+    yield table.assign(system="all four days, each by a model that did not see it", corpus="chatter", seed=0)
 
 
 def shipped(places: Places) -> Iterator[pd.DataFrame]:

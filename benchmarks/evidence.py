@@ -35,7 +35,7 @@ def jobs() -> Iterator[Job]:
         yield from ((detectors.training, "paper", corpus, seed) for corpus in TWEETS)
         yield detectors.training, detectors.NO_SPACY, "English", seed
         yield from ((assignment.accuracies, corpus, seed) for corpus in (*TWEETS, "Flickr"))
-    yield (detectors.shipped,)
+    yield from [(detectors.shipped,), (detectors.unseen_chatter,)]
     for corpus in TWEETS:
         yield from ((baselines.by_words, name, corpus) for name in (baselines.LINKAGE, baselines.FIRST_STORY))
         yield baselines.by_embeddings, corpus

@@ -7,6 +7,7 @@ resumes. Use an idle machine, and empty WORK after a change to the code.
 import argparse
 import multiprocessing
 import re
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -65,6 +66,10 @@ def write_inputs(places: Places) -> None:
     }.items():
         posts.to_parquet(folder / f"{name}.parquet")
     write_exports(folder, EXPORT_POSTS)
+    table = pd.read_csv(folder / "table.csv", dtype=str)
+    table.set_axis([f"column {at}" for at in range(table.shape[1])], axis=1).to_csv(
+        folder / "unnamed.csv", index=False
+    )
     (folder / "inputs written").touch()
 
 
@@ -89,6 +94,7 @@ def features(watch: Stopwatch) -> pd.DataFrame:
 def reading(watch: Stopwatch) -> pd.DataFrame:
     files = {
         "CSV": "table.csv",
+        "CSV whose columns must be found by their content": "unnamed.csv",
         "Twitter v1.1 JSON Lines": "twitter_v1.jsonl",
         "twarc2 flattened": "twitter_v2.jsonl",
     }
@@ -155,11 +161,15 @@ def collections(watch: Stopwatch, places: Places) -> pd.DataFrame:
 
 def changes(watch: Stopwatch) -> pd.DataFrame:
     blocks(watch)
-    commands = ["events RUN", "edit RUN rename e1 Renamed", "edit RUN merge e2 e3", "forget RUN --id 500000"]
+    events = pd.read_parquet(watch.folder / "million-run/events.parquet", columns=["event", "posts"])
+    first, second, third = events.nlargest(3, "posts").event
+    edits = [f"rename {first} Renamed", f"merge {first} {second}", f"split {third}", f"dismiss {third}"]
+    commands = ["events RUN", *(f"edit RUN {each}" for each in edits), "forget RUN --id 500000"]
+    shutil.copytree(watch.folder / "million-run", watch.folder / "changed", dirs_exist_ok=True)
     costs = {
-        f"`hmg {line}`": watch.command(line, *line.replace("RUN", "million-run").split()) for line in commands
+        f"`hmg {line}`": watch.command(line, *line.replace("RUN", "changed").split()) for line in commands
     }
-    return pd.DataFrame({"cost": costs}).rename_axis("on the run of a million posts")
+    return pd.DataFrame({"cost": costs}).rename_axis("on that million, with its three largest events")
 
 
 def blocks(watch: Stopwatch) -> dict[str, Cost]:
@@ -215,6 +225,11 @@ seconds = statistics.median(times)
     costs["The same with the paper preset and the spaCy model"] = watch.command(
         "paper", *train, "paper", *paper
     )
+    for flags in ("", " --semantic"):
+        task = f"`hmg detect{flags}` on `olympics`"
+        costs[task] = watch.command(
+            task, "detect", places.data / "olympics.parquet", "-o", f"olympics{flags}", *flags.split()
+        )
     for day in (5, 60):
         task = f"Appending day {day}, of {DAY_POSTS:,} synthetic posts, in Python (median of five)"
         costs[task] = watch.python(task, append.format(day=day), setup)
@@ -246,6 +261,23 @@ detection.workers_at = lambda _: contextlib.nullcontext(Workers(submit))
     ).rename_axis("where")
 
 
+def cluster(watch: Stopwatch) -> pd.DataFrame:
+    """`watch` has one core, and so has each worker. They have done a small run before the clock starts."""
+    setup = """
+from distributed import LocalCluster
+workers = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+hmg.detect(["small.csv", "small-next.csv"], scheduler=workers.scheduler_address)
+"""
+    call = "hmg.detect(['large.csv', 'large-next.csv']{})"
+    alone = watch.python("without a cluster", call.format(""))
+    shared = watch.python("on a cluster", call.format(", scheduler=workers.scheduler_address"), setup)
+    rows = {
+        name: {"seconds": f"{cost.seconds:.1f}", "speed-up": f"{alone.seconds / cost.seconds:.2f}x"}
+        for name, cost in (("one process on one core", alone), ("two worker processes on two cores", shared))
+    }
+    return pd.DataFrame(rows).T.rename_axis("the same two days")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
@@ -267,6 +299,7 @@ def main() -> None:
         "features": lambda: features(one),
         "reading": lambda: reading(one),
         "stages": lambda: stages(one),
+        "cluster": lambda: cluster(one),
         "scaling": lambda: scaling(watch),  # Last, since scoring makes this process large.
     }
     for name, measured in tables.items():

@@ -1,13 +1,10 @@
-"""How soon `--follow` answers, and how long `edit` and `forget` take. Usage:
+"""How soon `--follow` answers. Usage:
 
 python -m benchmarks.watching replay DATA [SECONDS]   The delays and the number of alerts on `match`
 python -m benchmarks.watching pace FOLDER             50 posts a second into a block of 100,000
-python -m benchmarks.watching changes RUN             `edit` and `forget`, as whole processes
 """
 
 import math
-import resource
-import subprocess
 import sys
 import tempfile
 import time
@@ -83,20 +80,5 @@ def pace(folder: str) -> None:
     print(f"Longest wait after the first round: {pd.Series(spent[2:]).rolling(2).sum().max():.1f} s")
 
 
-def changes(run: str) -> None:
-    """On the run's two largest events. It loses a post."""
-    first, second = hmg.list_events(run, sort="posts").event[:2]
-    post, edits = (
-        hmg.event_posts(run, first).id[0],
-        [["merge", first, second], ["split", first], ["dismiss", first], ["rename", first, "x"]],
-    )
-    commands = [["edit", run, *each] for change in edits for each in (change, ["undo"])]
-    for command in [*commands, ["forget", run, "--id", post]]:
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        subprocess.run([sys.executable, "-m", "hmg.cli", *command], check=True, stdout=subprocess.DEVNULL)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        print(command[0], *command[2:], f"{sum(after[:2]) - sum(before[:2]):.1f} s of CPU")
-
-
 if __name__ == "__main__":
-    {"replay": replay, "pace": pace, "changes": changes}[sys.argv[1]](*sys.argv[2:])
+    {"replay": replay, "pace": pace}[sys.argv[1]](*sys.argv[2:])

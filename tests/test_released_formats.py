@@ -1,13 +1,12 @@
-"""Folders that release 0.1.0 wrote from invented posts. Later ones must open them: never rewrite them."""
+"""Folders that each release wrote from invented posts. Later ones must open them: never rewrite them."""
 
 import json
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import story
+from conftest import assert_sound, story
 from safetensors.numpy import load_file
 
 import hmg
@@ -17,9 +16,12 @@ FLOOD = "Marrowby flood river banks burst levee sandbags evacuation"
 STRIKE = "Skerrow ferry strike crews wages harbour pickets timetable"
 
 
+every_format = pytest.mark.parametrize("released", [1, 2], indirect=True)
+
+
 @pytest.fixture
-def released(tmp_path):
-    return Path(shutil.copytree(Path(__file__).parent / "format_1", tmp_path / "copy"))
+def released(request, tmp_path):
+    return (Path(__file__).parent / f"format_{getattr(request, 'param', 1)}").copy(tmp_path / "copy")
 
 
 def day(date):
@@ -32,6 +34,7 @@ def day(date):
     )
 
 
+@every_format
 def test_a_released_run_opens_whole_and_its_events_go_on(released):
     run = hmg.Run(released / "run")
 
@@ -41,6 +44,7 @@ def test_a_released_run_opens_whole_and_its_events_go_on(released):
     assert hmg.detect(day(8), released / "run").assignments.event.tolist() == ["e1"] * 12 + ["e2"] * 8
 
 
+@every_format
 def test_a_released_corpus_gives_its_graphs(released):
     graphs = hmg.build_graphs(released / "corpus")
 
@@ -51,6 +55,7 @@ def test_a_released_corpus_gives_its_graphs(released):
         assert len(sources) and (labels[sources] == labels[targets]).all()
 
 
+@every_format
 def test_a_released_model_detects_and_trains_further(released):
     found = hmg.detect(day(9), model=released / "model").assignments
     further = hmg.train(day(9), released / "more", model=released / "model")
@@ -92,3 +97,17 @@ def test_a_released_run_stores_the_model_of_its_new_blocks_and_keeps_its_old_one
     assert (expected == hmg.load_model().describe()) == was_shipped
     assert [entry["model"] for entry in manifest["blocks"]] == [0, 0, 1, 1]
     pd.testing.assert_frame_equal(hmg.Run(run).assignments()[: len(stored)][list(stored)], stored)
+
+
+@pytest.mark.parametrize("released", [2], indirect=True)
+def test_a_released_run_keeps_its_developments_edits_and_forgotten_posts(released, days):
+    path = released / "edited"
+    stored = hmg.Run(path).assignments()
+    assert hmg.Run(path).events().set_index("event").name["e1"] == "The strike"
+    assert stored.development.nunique() == hmg.Run(path).developments().posts.gt(0).sum() > 0
+
+    assert "demo-0000" not in hmg.detect(days[0], path).run.assignments().id.tolist()
+    hmg.edit(path, "undo")
+
+    assert hmg.Run(path).events().set_index("event").name["e1"] != "The strike"
+    assert_sound(path)
