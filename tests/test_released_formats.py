@@ -1,4 +1,4 @@
-"""Folders that each release wrote from invented posts. Later ones must open them: never rewrite them."""
+"""Folders of each format, written from invented posts. Once a format is released, never rewrite its folders."""
 
 import json
 from pathlib import Path
