@@ -1,4 +1,4 @@
-"""Folders of each format, written from invented posts. Once a format is released, never rewrite its folders."""
+"""Folders of each format, written from invented posts. Never rewrite those of a released one."""
 
 import json
 from pathlib import Path
